@@ -1,0 +1,51 @@
+"""The one numba decorator, and threads over the kernels that it makes."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numba
+
+from metasight.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """Compile on first use, cache on disk and release the GIL.
+
+    Keep a kernel and all that it calls in one file: the cache misses edits elsewhere.
+    """
+
+    def compile_(function: Callable[..., Any]) -> Any:
+        settings = {"nogil": True, "error_model": "numpy", **options}
+        try:
+            return numba.njit(cache=True, **settings)(function)
+        except RuntimeError:  # no directory is writable
+            return numba.njit(**settings)(function)
+
+    return compile_ if function is None else compile_(function)
+
+
+def worker_count(n_jobs: int | None) -> int:
+    """scikit-learn's meaning: None is one, -1 is every core, -2 all but one."""
+    if n_jobs is None:
+        return 1
+    if n_jobs == 0 or n_jobs != int(n_jobs):
+        raise InputError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}.")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(n_jobs) if n_jobs > 0 else max(1, (cores or 1) + 1 + int(n_jobs))
+
+
+def thread_map(
+    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+) -> list[Result]:
+    """`function` over `items`, in order."""
+    items = list(items)
+    workers = min(worker_count(n_jobs), len(items))
+    if workers <= 1:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(workers) as pool:
+        return list(pool.map(function, items))

@@ -1,0 +1,1 @@
+"""Files and frames in; the in-memory forms out."""

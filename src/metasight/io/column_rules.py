@@ -1,0 +1,107 @@
+"""Which columns would mislead a learner. The rules never look at the labels."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+
+from metasight.io.columns import Columns
+
+EMPTY = "empty"
+ROW_NUMBER = "a row number"
+IDENTIFIER = "an identifier"
+REPEATED_IDENTIFIER = "an identifier that repeats"
+FREE_TEXT = "free text"
+DATE = "a date"
+
+# Fewer distinct values than this are categories or measurements, whatever the name says.
+_FEWEST_IDENTITIES = 10
+_MANY_LEVELS = 32
+_ID_WORDS = frozenset({"id", "uuid", "guid"})
+_SERIAL_WORDS = frozenset({"no", "nr", "num", "number", "key", "code", "index", "idx", "row"})
+_ENTITY = re.compile(
+    r"(customer|cust|client|patient|subject|user|participant|person|account|member|student"
+    r"|employee|speaker|device|session|household)(id|no|nr|num|number|key|code|name)?"
+)
+
+
+def misleading(columns: Columns, *, keep: Collection[str] = ()) -> dict[int, str]:
+    """Position -> what the column is, for each column that no learner should see."""
+    values = columns.values
+    head = values[:64]
+    # Screen all columns at once, so that a wide table of measurements costs no Python loop.
+    steps = np.diff(head, axis=0)
+    suspect = np.isnan(head).all(axis=0) | (steps >= 1).all(axis=0) | (steps <= -1).all(axis=0)
+    whole = ~(head % 1 > 0).any(axis=0)
+    found = {}
+    for at, (name, levels) in enumerate(zip(columns.names, columns.levels, strict=True)):
+        if name in keep:
+            continue
+        if name in columns.dates:
+            found[at] = DATE
+        elif levels is not None:
+            if verdict := _judge_text(name, values[:, at], levels):
+                found[at] = verdict
+        elif whole[at] and (verdict := _judge_integers(name, values[:, at], suspect[at])):
+            found[at] = verdict
+    return found
+
+
+def names_an_entity(name: str) -> bool:
+    """Whether the name is that of someone with several rows: `patient`, `CustomerID`."""
+    return bool(_ENTITY.fullmatch("".join(_words(name))))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def _named_as_identifier(name: str) -> bool:
+    words = _words(name)
+    return bool(words) and (bool({words[0], words[-1]} & _ID_WORDS) or names_an_entity(name))
+
+
+def _named_as_serial(name: str) -> bool:
+    words = _words(name)
+    return bool(words) and (words == ["unnamed"] or words[-1] in _SERIAL_WORDS)
+
+
+def _judge_integers(name: str, column: np.ndarray, suspect: bool) -> str | None:
+    named, serial = _named_as_identifier(name), _named_as_serial(name)
+    if not (suspect or named or serial):
+        return None
+    found = column[~np.isnan(column)]
+    if not len(found):
+        return EMPTY
+    if len(found) < _FEWEST_IDENTITIES or (found % 1).any():
+        return None
+    steps = np.diff(found) * np.sign(found[-1] - found[0])
+    # Gaps are allowed, so that a training fold of row numbers is still row numbers.
+    if (steps > 0).all() and (steps == 1).mean() >= 0.5:
+        return ROW_NUMBER
+    distinct = len(np.unique(found))
+    if serial and distinct == len(found):
+        return IDENTIFIER
+    return _judge_identifier(name, distinct, len(found)) if named else None
+
+
+def _judge_text(name: str, column: np.ndarray, levels: tuple[str, ...]) -> str | None:
+    if not levels:
+        return EMPTY
+    if len(levels) < _FEWEST_IDENTITIES:
+        return None
+    filled = int(np.count_nonzero(~np.isnan(column)))
+    if _named_as_identifier(name) and (verdict := _judge_identifier(name, len(levels), filled)):
+        return verdict
+    sentences = np.median([len(level.split()) for level in levels[:200]]) >= 5
+    many = len(levels) > _MANY_LEVELS
+    if len(levels) > 0.9 * filled or (many and (sentences or len(levels) > filled / 2)):
+        return FREE_TEXT if sentences else IDENTIFIER
+    return None
+
+
+def _judge_identifier(name: str, distinct: int, filled: int) -> str | None:
+    # `region_id` with 12 values is a category; `patient` with 12 values is 12 people.
+    if distinct < (_FEWEST_IDENTITIES if names_an_entity(name) else _MANY_LEVELS + 1):
+        return IDENTIFIER if distinct == filled else None
+    return IDENTIFIER if distinct == filled else REPEATED_IDENTIFIER

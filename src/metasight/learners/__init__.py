@@ -1,0 +1,1 @@
+"""The portfolio of learners and its cross-validated scores."""
