@@ -1,0 +1,37 @@
+"""The command line: one file per command. Each imports its work only when it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from metasight.cli import output
+from metasight.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"metasight {version('metasight')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Which learner to try on a table, and readable rules for time series."""
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        output.error(str(error))
+        sys.exit(2)

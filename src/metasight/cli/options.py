@@ -1,0 +1,37 @@
+"""Options that several commands share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from metasight.cli.output import Format
+
+_COLUMNS = "Columns"
+
+FormatOption = Annotated[Format, Option("--format", help="How to print the result.")]
+Report = Annotated[Path | None, Option(help="Also write a self-contained HTML page.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seed of all folds and samples.")]
+Jobs = Annotated[int, Option(help="Cores to use; -1 is all.")]
+Target = Annotated[
+    str | None, Option(metavar="COL", help="The column to predict.", rich_help_panel=_COLUMNS)
+]
+Drop = Annotated[
+    list[str] | None, Option(metavar="COLS", help="Leave these out.", rich_help_panel=_COLUMNS)
+]
+Keep = Annotated[
+    list[str] | None,
+    Option(metavar="COLS", help="Use these, whatever they look like.", rich_help_panel=_COLUMNS),
+]
+Categorical = Annotated[
+    list[str] | None,
+    Option(metavar="COLS", help="Read these as categories.", rich_help_panel=_COLUMNS),
+]
+
+
+def names(given: list[str] | None, known: Iterable[object] = ()) -> list[str]:
+    """An option that was repeated, or lists names with commas. A `known` name stays whole."""
+    whole = {str(name) for name in known}
+    parts = [[text] if text in whole else text.split(",") for text in given or ()]
+    return [name if name in whole else name.strip() for part in parts for name in part if name]

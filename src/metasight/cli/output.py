@@ -1,0 +1,136 @@
+"""Results to standard output; notes and progress to standard error."""
+
+import csv
+import json
+import math
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import Any
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+Rows = Sequence[Mapping[str, Any]]
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+
+
+def say(text: str = "") -> None:
+    print(_printable(text))
+
+
+def notes(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(_printable(f"note: {line}"), file=sys.stderr)
+
+
+def error(message: str) -> None:
+    print(_printable(f"error: {message}"), file=sys.stderr)
+
+
+def show(format: Format, document: Any, rows: Rows, *, title: str | None = None) -> None:
+    """`document` as JSON, or `rows` as CSV or a table."""
+    if format is Format.json:
+        print(json.dumps(_plain(document), indent=2, allow_nan=False))
+    elif format is Format.csv:
+        names = _column_names(rows)
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerow(map(_inert, names))
+        writer.writerows([_inert(_plain(row.get(name))) for name in names] for row in rows)
+    else:
+        table(rows, title=title)
+
+
+def table(rows: Rows, *, title: str | None = None) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    if title:
+        say(title)
+    names = _column_names(rows)
+    cells = [[_plain(row.get(name)) for name in names] for row in rows]
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for at, name in enumerate(names):
+        numeric = any(isinstance(row[at], int | float) for row in cells)
+        grid.add_column(_cell(name), justify="right" if numeric else "left", overflow="fold")
+    for row in cells:
+        grid.add_row(*map(_cell, row))
+    Console(markup=False, emoji=False, highlight=False).print(grid)
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[int, int, str], None]]:
+    """Yield `update(done, total, current)`: a bar in a terminal, a line each 10 s in a log."""
+    if not sys.stderr.isatty():
+        yield _progress_lines(title)
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+    with Progress(
+        TextColumn(title),
+        BarColumn(bar_width=24),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total, current: bar.update(
+            task, completed=done, total=total, description=_printable(current)
+        )
+
+
+def _progress_lines(title: str) -> Callable[[int, int, str], None]:
+    from time import monotonic
+
+    due = monotonic() + 2
+
+    def update(done: int, total: int, current: str) -> None:
+        nonlocal due
+        if monotonic() >= due:
+            due = monotonic() + 10
+            print(_printable(f"{title}: {done}/{total} {current}"), file=sys.stderr)
+
+    return update
+
+
+def _column_names(rows: Rows) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row))
+
+
+def _plain(value: Any) -> Any:
+    """Built-in types only, with None for what JSON cannot hold."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}" if 0.001 <= abs(value) < 1e6 or value == 0 else f"{value:.3g}"
+    return "" if value is None else _printable(str(value))
+
+
+def _inert(value: Any) -> Any:
+    """Keep a spreadsheet from running a name such as =1+1. A label such as -1 is harmless."""
+    risky = isinstance(value, str) and value.startswith(_FORMULA_STARTS)
+    return f"'{value}" if risky and not re.fullmatch(r"[-+]\d*\.?\d*", value) else value
+
+
+def _printable(text: str) -> str:
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
