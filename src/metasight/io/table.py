@@ -12,3 +12,17 @@ class Table:
     X: pd.DataFrame
     y: pd.Series | None
     notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Contents:
+    """All of a file's columns and every guess made, before a target is chosen.
+
+    `targets` are the columns that the file itself declares as such. `named` is False when the
+    file has no header, so that the names are ours.
+    """
+
+    frame: pd.DataFrame
+    notes: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+    named: bool = True

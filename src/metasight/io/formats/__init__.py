@@ -1,0 +1,5 @@
+"""One file per table format, and the steps that they share.
+
+`source` unpacks and decodes. A format turns the result into columns of text, with `layout` to
+find the header and the footer; `cells`, `numbers` and `dates` then give each column its type.
+"""

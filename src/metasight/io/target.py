@@ -1,0 +1,112 @@
+"""Which column of a file is the target."""
+
+import re
+import unicodedata
+from collections.abc import Hashable, Iterator
+from itertools import islice
+
+import pandas as pd
+
+from metasight.errors import InputError, listing, unknown_name
+from metasight.io.columns import fold
+from metasight.io.labels import as_labels
+from metasight.io.table import Contents
+
+_NAMES = ("target", "targets", "label", "labels", "class", "classes", "classlabel", "targetclass")
+# These also name measurements, so they count only if the column holds classes.
+_WEAK_NAMES = ("outcome", "y")
+_HINT = re.compile(
+    r"class|target|label|outcome|diagnos|surviv|churn|species|status|result|default|fraud|bug"
+    r"|defect|categor|response|type",
+    re.IGNORECASE,
+)
+_ONE_OF_SEVERAL = re.compile(r"(class|label|target|tag)(?![a-z])", re.IGNORECASE)
+_JUDGED_ROWS = 2_000
+_JUDGED_COLUMNS = 40
+_LISTED = 5
+
+
+def choose_target(contents: Contents, given: str | int | None) -> tuple[Hashable, list[str]]:
+    """The target's column, and the notes that say why."""
+    frame = contents.frame
+    if given is not None:
+        name = _find(given, list(frame.columns))
+        return name, [f"The target is {name!r}, as given."]
+    sample = frame.iloc[:: max(1, len(frame) // _JUDGED_ROWS) | 1]
+    several = contents.targets if len(contents.targets) > 1 else _label_set(sample)
+    if several:
+        raise InputError(
+            f"It has {len(several)} targets ({listing(several, 3)}), and only single-label "
+            "classification is supported. Name one with target (--target) and drop the others."
+        )
+    advice = "Use target (--target) to choose another"
+    if contents.targets:
+        name = contents.targets[0]
+        return name, [f"The target is {name!r}, as the file declares. {advice}."]
+    name, reason = _guess(sample, contents.named)
+    others = list(islice(_plausible(sample, name), _LISTED))
+    ending = f", such as {listing(others, _LISTED)}." if others else "."
+    return name, [f"The target is {name!r}, {reason}. {advice}{ending}"]
+
+
+def _find(given: str | int, names: list[Hashable]) -> Hashable:
+    for spelling in (str, lambda name: fold(unicodedata.normalize("NFKC", str(name)))):
+        matches = [name for name in names if spelling(name) == spelling(given)]
+        if len(matches) == 1:
+            return matches[0]
+    raise unknown_name("column", given, names)
+
+
+def _guess(frame: pd.DataFrame, named: bool) -> tuple[Hashable, str]:
+    keys = {re.sub(r"[\W_]", "", str(name).casefold()): name for name in frame.columns}
+    usable = (name for name in frame.columns[::-1] if _could_be_target(frame[name]))
+    last = next(usable, frame.columns[-1])
+    found = [keys[key] for key in _NAMES if key in keys] or [
+        keys[key]
+        for key in _WEAK_NAMES
+        if key in keys and (key != "y" or "x" not in keys) and _holds_classes(frame[keys[key]])
+    ]
+    if found:
+        return last if last in found else found[0], "going by its name"
+    first = frame.columns[0]
+    if not named and not _holds_classes(frame[last]) and _holds_classes(frame[first]):
+        return first, "the first column, since the last holds no classes"
+    if last != frame.columns[-1]:
+        return last, "the last column that is not empty or a date"
+    return last, "the last column"
+
+
+def _could_be_target(column: pd.Series) -> bool:
+    return column.dtype.kind != "M" and bool(column.notna().any())
+
+
+def _holds_classes(column: pd.Series) -> bool:
+    if not _could_be_target(column):
+        return False
+    try:
+        classes = as_labels(column).classes
+    except InputError:
+        return False
+    return classes is not None and 2 <= len(classes) <= max(2, len(column) / 4)
+
+
+def _plausible(frame: pd.DataFrame, chosen: Hashable) -> Iterator[Hashable]:
+    """Other columns of classes: those with a telling name, the first, then from the end."""
+    names = frame.columns.tolist()
+    hinted = [name for name in names if _HINT.search(str(name))]
+    for name in islice(dict.fromkeys([*hinted, names[0], *names[::-1]]), _JUDGED_COLUMNS):
+        column = frame[name]
+        measured = column.dtype.kind in "fiu" and name not in hinted and column.nunique() > 10
+        if name != chosen and not measured and _holds_classes(column):
+            yield name
+
+
+def _label_set(frame: pd.DataFrame) -> list[Hashable]:
+    """Columns such as label_1, label_2, ... of 0 and 1, where a row can have several."""
+    names = [name for name in frame.columns.tolist() if _ONE_OF_SEVERAL.match(str(name))]
+    if len(names) < 3 or any(str(name).casefold() in _NAMES for name in names):
+        return []
+    at_an_end = frame.columns[0] in names or frame.columns[-1] in names
+    flags = frame[names].astype(str).to_numpy()
+    is_set = at_an_end and set(flags.ravel()) == {"0", "1"} and (flags == "1").sum(axis=1).max() > 1
+    return names if is_set else []
