@@ -1,0 +1,1 @@
+"""Meta-features: pure functions over intermediates that are computed once, on demand."""

@@ -1,0 +1,1 @@
+"""The built-in measures. Every module here is loaded, so a new one needs no listing."""

@@ -1,0 +1,210 @@
+"""The decorators that add a measure, an intermediate or a summary.
+
+A measure or intermediate is a pure function whose parameters name its inputs:
+
+    @intermediate
+    def zeros(X):
+        return X == 0
+
+    @measure(vector=True, bounds=(0, 1))
+    def zero_share(zeros):
+        '''Share of zero cells in each column.'''
+        return zeros.mean(axis=0)
+
+An input is any other intermediate or measure, or one of these:
+
+    table     the `Prepared` table, with its .columns, .y, .classes, .groups and .times
+    settings  the `Settings` of the call
+    seed      its seed
+    rng       a NumPy generator of this function's own, from the seed and the function's name
+    n_jobs    how many threads may run, 1 or more; BLAS is held to one meanwhile
+
+Inputs are computed once per table, from left to right, and only when something asks for them.
+An array that an intermediate returns is made read-only. Raise `Undefined` where a table has no
+such value: all that depends on it becomes NaN with that reason. Return `Qualified` to attach a
+remark, such as that a sample was used, which is inherited in the same way. NumPy's
+floating-point warnings are off, and a result that is not finite counts as undefined.
+"""
+
+import inspect
+import math
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, wraps
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+from metasight.errors import InputError
+
+PAPER = ("general", "statistical", "info-theory", "concept", "model-based", "landmarking")
+PYMFE = (*PAPER, "clustering", "complexity", "itemset")
+RELATIVE = "relative"
+FAMILY_SETS = {"paper": PAPER, "pymfe": PYMFE, "all": (*PYMFE, RELATIVE, "missing", "probe")}
+GIVEN = ("table", "settings", "seed", "rng", "n_jobs")
+
+Function = Callable[..., Any]
+
+
+class Undefined(Exception):
+    """This table has no such value. The message is the reason, as a sentence."""
+
+
+class Qualified(NamedTuple):
+    """A value, and a sentence for the `reasons` of every measure that uses it."""
+
+    value: Any
+    remark: str
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """An intermediate. Raise `version` when its values change: stored results are keyed by it."""
+
+    name: str
+    function: Function
+    inputs: tuple[str, ...]
+    version: int
+
+
+@dataclass(frozen=True, eq=False)
+class Measure(Node):
+    """A measure, with what the reference says of it. See `measure` for the fields."""
+
+    family: str
+    meaning: str
+    vector: bool
+    bounds: tuple[float, float]
+    grows: bool
+    undefined: str
+    cost: str
+    source: str
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """`function` takes a `Vector` and gives one number, or `size` of them."""
+
+    name: str
+    function: Function
+    size: int
+    meaning: str
+    version: int
+
+
+NODES: dict[str, Node] = {}
+SUMMARIES: dict[str, Summary] = {}
+_revision = 0
+
+
+def measure(
+    function: Function | None = None,
+    /,
+    *,
+    name: str | None = None,
+    family: str = "custom",
+    vector: bool = False,
+    bounds: tuple[float, float] = (-math.inf, math.inf),
+    grows: bool = False,
+    undefined: str = "it has no finite value on this table",
+    cost: str = "",
+    source: str = "",
+    version: int = 1,
+) -> Any:
+    """Register a measure. Its docstring's first paragraph is its meaning.
+
+    The name is the function's, less a trailing underscore. A `vector` measure returns an array,
+    which is summarised. `undefined` says why a value that it returns may be NaN. `grows` marks
+    a value roughly proportional to the row count. `cost` and `source` go in the reference.
+    """
+
+    def register(function: Function) -> Function:
+        called = name or function.__name__.rstrip("_")
+        facts = (family, _meaning(function), vector, bounds, grows, undefined, cost, source)
+        _add(NODES, Measure(called, function, _inputs(function), version, *facts))
+        return function
+
+    return register if function is None else register(function)
+
+
+def intermediate(function: Function | None = None, /, *, version: int = 1) -> Any:
+    """Register a value that measures share, under the function's name."""
+
+    def register(function: Function) -> Function:
+        _add(NODES, Node(function.__name__, function, _inputs(function), version))
+        return function
+
+    return register if function is None else register(function)
+
+
+def summary(
+    function: Function | None = None,
+    /,
+    *,
+    name: str | None = None,
+    size: int = 1,
+    version: int = 1,
+) -> Any:
+    """Register a function from a vector's defined elements to one number, or `size` of them.
+
+    It is given an array, or the `Vector` itself if its parameter is named `vector`.
+    """
+
+    def register(function: Function) -> Function:
+        @wraps(function)
+        def on_elements(vector: Any) -> Any:
+            return function(vector.elements())
+
+        direct = _inputs(function) == ("vector",)
+        called = name or function.__name__.rstrip("_")
+        chosen = function if direct else on_elements
+        _add(SUMMARIES, Summary(called, chosen, size, _meaning(function), version))
+        return function
+
+    return register if function is None else register(function)
+
+
+def measures() -> list[Measure]:
+    """Every registered measure."""
+    load_built_ins()
+    return [node for node in NODES.values() if isinstance(node, Measure)]
+
+
+def revision() -> int:
+    """Changes with each registration, so that plans can be cached."""
+    load_built_ins()
+    return _revision
+
+
+@cache
+def load_built_ins() -> None:
+    import_module(f"{__package__}.summaries")
+    for folder in ("shared", "families"):
+        package = import_module(f"{__package__}.{folder}")
+        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+            import_module(module.name)
+    if find_spec(f"{__package__}.probe"):
+        import_module(f"{__package__}.probe")
+
+
+def _add(entries: dict[str, Any], entry: Node | Summary) -> None:
+    global _revision
+    name, home = entry.name, entry.function.__module__
+    if not home.startswith(f"{__package__}."):
+        load_built_ins()
+    if not name.isidentifier():
+        raise InputError(f"{name!r} cannot be a name. Use letters, digits and underscores.")
+    # Running a notebook's cell again replaces its own function.
+    if name in GIVEN or (name in entries and entries[name].function.__module__ != home):
+        raise InputError(f"The name {name!r} is taken. Give the function another.")
+    entries[name] = entry
+    _revision += 1
+
+
+def _inputs(function: Function) -> tuple[str, ...]:
+    return tuple(inspect.signature(function).parameters)
+
+
+def _meaning(function: Function) -> str:
+    return " ".join((inspect.getdoc(function) or "").split("\n\n")[0].split())

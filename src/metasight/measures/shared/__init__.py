@@ -1,0 +1,1 @@
+"""Intermediates and kernels that several families use."""
