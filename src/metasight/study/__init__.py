@@ -1,0 +1,1 @@
+"""The paper's experiment, its baselines and the Bayesian tests."""
