@@ -1,11 +1,13 @@
 """The one numba decorator, and threads over the kernels that it makes."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 
 from metasight.errors import InputError
 
@@ -27,6 +29,24 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
             return numba.njit(**settings)(function)
 
     return compile_ if function is None else compile_(function)
+
+
+class _CompileNotice(event.Listener):
+    """Say once why a first run is slow. Loading a cached kernel raises no such event."""
+
+    said = False
+
+    def on_start(self, compiling: Any) -> None:
+        module = compiling.data["dispatcher"].py_func.__module__ or ""
+        if not self.said and module.startswith("metasight."):
+            self.said = True
+            print("metasight is compiling its kernels; later runs reuse them.", file=sys.stderr)
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 def worker_count(n_jobs: int | None) -> int:

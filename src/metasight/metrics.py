@@ -1,4 +1,4 @@
-"""Scores of a classifier's output, and the folds they are measured on.
+"""Scores of a classifier and of advice, and the folds they are measured on.
 
 Labels are class codes 0..q-1 and `scores` has one column per class. These are NumPy
 rather than scikit-learn's, whose input checks cost more than a small fold's model.
@@ -77,3 +77,37 @@ def forward_splits(
             train &= ~np.isin(groups, groups[test])
         found.append((np.flatnonzero(train), np.flatnonzero(test)))
     return found
+
+
+def lineage_splits(
+    lineages: np.ndarray, *, folds: int = 10, seed: int = 0
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """(train, test) datasets. Shuffled lineages go whole to whichever fold is smallest."""
+    _, codes, sizes = np.unique(lineages, return_inverse=True, return_counts=True)
+    filled = np.zeros(min(folds, len(sizes)), dtype=int)
+    fold = np.empty(len(sizes), dtype=int)
+    for code in np.random.default_rng(seed).permutation(len(sizes)):
+        fold[code] = filled.argmin()
+        filled[fold[code]] += sizes[code]
+    chosen = [fold[codes] == at for at in range(len(filled))]
+    return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in chosen]
+
+
+def r2(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Per column, over the datasets whose true score is known; NaN if that never varies."""
+    spread = np.ma.masked_invalid(truth).var(axis=0).filled(np.nan)
+    return 1 - rmse(truth, predicted) ** 2 / np.where(spread > 0, spread, np.nan)
+
+
+def rmse(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.ma.masked_invalid((truth - predicted) ** 2).mean(axis=0).filled(np.nan))
+
+
+def score_lost(truth: np.ndarray, predicted: np.ndarray, *, picks: int = 1) -> float:
+    """How far the best of the top `picks` falls short of each dataset's best, on average.
+
+    Higher is better in both arrays. A learner whose true score is unknown cannot be picked.
+    """
+    order = np.argsort(np.where(np.isnan(truth), np.inf, -predicted), axis=1, kind="stable")
+    picked = np.take_along_axis(truth, order[:, :picks], axis=1)
+    return float(np.mean(np.nanmax(truth, axis=1) - np.nanmax(picked, axis=1)))

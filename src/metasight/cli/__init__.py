@@ -5,10 +5,17 @@ from typing import Annotated
 
 import typer
 
-from metasight.cli import output
+from metasight.cli import advise, build, exchange, output, study, train
 from metasight.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(advise.advise)
+app.command()(build.build)
+app.command()(train.train)
+app.command()(study.study)
+app.command("import")(exchange.import_)
+app.command()(exchange.export)
+app.command()(exchange.copy)
 
 
 def _show_version(wanted: bool) -> None:

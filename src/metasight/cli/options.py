@@ -1,12 +1,17 @@
 """Options that several commands share."""
 
+import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from metasight.cli.output import Format
+from metasight.errors import InputError
+
+if TYPE_CHECKING:
+    from metasight.metabase.store import MetaBase
 
 _COLUMNS = "Columns"
 
@@ -28,6 +33,40 @@ Categorical = Annotated[
     list[str] | None,
     Option(metavar="COLS", help="Read these as categories.", rich_help_panel=_COLUMNS),
 ]
+Group = Annotated[
+    str | None,
+    Option(metavar="COL", help="Rows that share it stay in one fold.", rich_help_panel=_COLUMNS),
+]
+Time = Annotated[
+    str | None,
+    Option(metavar="COL", help="Test only on rows later in it.", rich_help_panel=_COLUMNS),
+]
+
+BUNDLED = "bundled"
+Base = Annotated[
+    str, Argument(metavar="BASE", help=f"A metabase file, an exported folder, or `{BUNDLED}`.")
+]
+
+
+def metabase(given: str) -> "MetaBase":
+    from metasight.metabase.store import MetaBase
+
+    return MetaBase.bundled() if given == BUNDLED else MetaBase(given, create=False)
+
+
+def check_output(path: Path | None, *, inputs: Iterable[str | Path | None]) -> None:
+    """Before any work: refuse to write where we cannot, or over what the command reads."""
+    if path is None:
+        return
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: name a file in a folder that exists.")
+    if any(given and Path(given).resolve() == path.resolve() for given in inputs):
+        raise InputError(f"{path} is this command's input, and would be lost. Choose another name.")
+
+
+def allow_local_imports() -> None:
+    """Let a learner's import path name a module in the current folder."""
+    sys.path.append(str(Path.cwd()))
 
 
 def names(given: list[str] | None, known: Iterable[object] = ()) -> list[str]:

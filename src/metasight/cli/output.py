@@ -11,6 +11,7 @@ from enum import StrEnum
 from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_NUMBER = re.compile(r"[-+]?\d[\d.,e+-]*( \(|$)|$")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 Rows = Sequence[Mapping[str, Any]]
@@ -22,8 +23,17 @@ class Format(StrEnum):
     csv = "csv"
 
 
-def say(text: str = "") -> None:
-    print(_printable(text))
+def say(*lines: str) -> None:
+    print(_printable("\n".join(lines)))
+
+
+def records(frame: Any) -> list[dict[str, Any]]:
+    """A DataFrame's rows, its index first."""
+    return frame.reset_index().to_dict("records")
+
+
+def two_digits(value: float) -> str:
+    return f"{float(f'{value:.2g}'):,.10g}" if math.isfinite(value) else ""
 
 
 def notes(lines: Iterable[str]) -> None:
@@ -59,7 +69,7 @@ def table(rows: Rows, *, title: str | None = None) -> None:
     cells = [[_plain(row.get(name)) for name in names] for row in rows]
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for at, name in enumerate(names):
-        numeric = any(isinstance(row[at], int | float) for row in cells)
+        numeric = all(_NUMBER.match(_cell(row[at])) for row in cells)
         grid.add_column(_cell(name), justify="right" if numeric else "left", overflow="fold")
     for row in cells:
         grid.add_row(*map(_cell, row))

@@ -79,7 +79,7 @@ def prepare(
     """
     if isinstance(X, Prepared):
         return X
-    drop, keep, categorical = (_names(given) for given in (drop, keep, categorical))
+    drop, keep, categorical = (column_names(given) for given in (drop, keep, categorical))
     columns = as_columns(X, categorical=categorical)
     if not columns.values.size:
         raise InputError(
@@ -128,7 +128,7 @@ def for_scoring(table: Prepared) -> Prepared:
     return table
 
 
-def _names(given: Collection[str]) -> list[str]:
+def column_names(given: Collection[str]) -> list[str]:
     return [given] if isinstance(given, str) else [str(name) for name in given]
 
 

@@ -1,6 +1,10 @@
 """The ten learners. To add one, add a line to `PORTFOLIO`."""
 
+import hashlib
+import inspect
+import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -24,26 +28,41 @@ class Learner:
     def definition(self) -> str:
         """What a stored score is keyed by, beside the table and the seed."""
         settings = ",".join(f"{name}={value!r}" for name, value in sorted(self.settings.items()))
+        if self not in PORTFOLIO.values():
+            # A user's estimator can change behind its import path.
+            settings = _digest(self.estimator(0))
         return f"{self.path}({settings})@{PROTOCOL}"
 
     def estimator(self, seed: int) -> Any:
-        from sklearn.base import clone
-
         module, _, attribute = self.path.replace(":", ".").rpartition(".")
         try:
             found = getattr(import_module(module), attribute)
         except (ImportError, AttributeError, ValueError) as error:
             raise InputError(f"Cannot import the learner {self.path!r}: {error}.") from None
-        made = found(**self.settings) if callable(found) else found
-        if not hasattr(made, "fit") or not hasattr(made, "get_params"):
-            raise InputError(f"{self.path!r} is not a scikit-learn estimator or a maker of one.")
-        made = clone(made)
-        unseeded = [
-            name
-            for name, value in made.get_params().items()
-            if name.endswith("random_state") and value is None
-        ]
-        return made.set_params(**dict.fromkeys(unseeded, seed))
+        # Checked before anything is called: a saved model can name any import path.
+        if not hasattr(found, "fit") or not hasattr(found, "get_params"):
+            raise InputError(
+                f"{self.path!r} is not a scikit-learn estimator. Name its class, or a variable "
+                "that holds one with your settings."
+            )
+        try:
+            return seeded(found(**self.settings) if isinstance(found, type) else found, seed)
+        except TypeError as error:
+            raise InputError(
+                f"{self.path!r} cannot be made ({error}). Name a variable that holds one instead."
+            ) from None
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    """An unfitted copy in which every `random_state` that was left open is `seed`."""
+    from sklearn.base import clone
+
+    unseeded = [
+        name
+        for name, value in estimator.get_params().items()
+        if name.endswith("random_state") and value is None
+    ]
+    return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
 
 
 PORTFOLIO = {
@@ -62,6 +81,15 @@ PORTFOLIO = {
     ),
     "dt": Learner("Decision tree", "sklearn.tree.DecisionTreeClassifier"),
 }
+
+
+def _digest(estimator: Any) -> str:
+    parts = [estimator, *sorted(estimator.get_params().items())]
+    text = re.sub(r" at 0x[0-9a-fA-F]+", "", repr(parts))
+    if not type(estimator).__module__.startswith("sklearn."):
+        with suppress(OSError, TypeError):
+            text += inspect.getsource(type(estimator))
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def find_learner(name: str) -> Learner:

@@ -1,7 +1,9 @@
 """Cross-validate one learner on one prepared table."""
 
+import math
 import time
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,6 +31,16 @@ class Run:
     message: str = ""
     folds: dict[str, list[float]] = field(default_factory=dict)
     calibration: float | None = None
+
+
+def summarise(folds: Mapping[str, Sequence[float | None]]) -> dict[str, float]:
+    """Each metric's mean over the folds, and the CPU seconds of one 5-fold run."""
+    return {
+        name: math.fsum(np.nan if value is None else value for value in values)
+        / len(values)
+        * (metrics.FOLDS if name == "seconds" else 1)
+        for name, values in folds.items()
+    }
 
 
 def cross_validate(table: Prepared, learner: str, *, seed: int, repeats: int = 1) -> Run:

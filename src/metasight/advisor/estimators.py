@@ -1,0 +1,108 @@
+"""AbstractNet and the cleaning before it, as scikit-learn estimators."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    MultiOutputMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from metasight.advisor.cleaning import MOST_CORRELATION, Cleaning
+from metasight.advisor.network import EPOCHS, LAYERS, LEARNING_RATE, Network
+from metasight.errors import InputError
+
+
+class MetaFeatureCleaner(TransformerMixin, BaseEstimator):
+    """Drop meta-features that are over 70% missing, constant or highly correlated, and fill
+    gaps from the ten nearest datasets.
+
+    Datasets that lack over 100 values take no part in the fit. `transform` keeps every row.
+    """
+
+    def __init__(self, *, most_correlation: float = MOST_CORRELATION) -> None:
+        self.most_correlation = most_correlation
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X = validate_data(self, X, dtype=float, ensure_all_finite=False, ensure_min_samples=2)
+        self.cleaning_ = Cleaning.fit(X, most_correlation=self.most_correlation)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=float, ensure_all_finite=False, reset=False)
+        return self.cleaning_.apply(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        if input_features is None:
+            numbered = [f"x{at}" for at in range(self.n_features_in_)]
+            input_features = getattr(self, "feature_names_in_", numbered)
+        return np.asarray(input_features, dtype=object)[self.cleaning_.kept]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class AbstractNet(
+    ClassNamePrefixFeaturesOutMixin,
+    MultiOutputMixin,
+    RegressorMixin,
+    TransformerMixin,
+    BaseEstimator,
+):
+    """The network of Meskhi et al., "Learning Abstract Task Representations".
+
+    `predict` gives one score per learner, and `transform` the 16 abstract meta-features.
+    Inputs must have no gaps: put a `MetaFeatureCleaner` first. A NaN in a y of several columns
+    is a score that is not known, and is ignored.
+    """
+
+    def __init__(
+        self,
+        *,
+        epochs: int = EPOCHS,
+        learning_rate: float = LEARNING_RATE,
+        random_state: Any = None,
+    ) -> None:
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        if not isinstance(self.epochs, Integral) or self.epochs < 1 or not self.learning_rate > 0:
+            raise InputError(
+                "epochs must be a whole number from 1 and learning_rate must be positive, not "
+                f"{self.epochs!r} and {self.learning_rate!r}."
+            )
+        targets = {"dtype": float, "ensure_2d": False, "ensure_all_finite": "allow-nan"}
+        X, y = validate_data(self, X, y, validate_separately=({"dtype": float}, targets))
+        check_consistent_length(X, y)
+        Y = y.reshape(len(y), -1)
+        if np.isnan(Y).all(axis=0).any() or (y.ndim == 1 and np.isnan(y).any()):
+            raise InputError("Input y contains NaN in its only column, or in all of one. Drop it.")
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        self.network_ = Network.fit(
+            X, Y, seed=seed, epochs=int(self.epochs), learning_rate=self.learning_rate
+        )
+        self._target_shape = y.shape[1:]
+        self._n_features_out = LAYERS[-1]
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._apply(X)[1].reshape(-1, *self._target_shape)
+
+    def transform(self, X: Any) -> np.ndarray:
+        return self._apply(X)[0]
+
+    def _apply(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        check_is_fitted(self)
+        return self.network_.apply(validate_data(self, X, dtype=float, reset=False))

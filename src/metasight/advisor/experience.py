@@ -1,0 +1,95 @@
+"""Take from a metabase what an advisor learns from."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from metasight.advisor.cleaning import usable_rows
+from metasight.advisor.inputs import Layout, choose_features
+from metasight.advisor.model import Experience
+from metasight.errors import InputError, listing, unknown_name
+
+if TYPE_CHECKING:
+    from metasight.metabase.store import MetaBase
+
+_FEWEST_LINEAGES = 3
+_LISTED = ("lineage", "rows", "features", "classes", "fingerprint")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The names behind a model's arrays. `datasets` maps each of a few facts to a list."""
+
+    metric: str
+    higher_is_better: bool
+    learners: list[str]
+    features: list[str]
+    datasets: dict[str, list[Any]]
+    notes: list[str]
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher_is_better else -1
+
+    @property
+    def layout(self) -> Layout:
+        return Layout.of(self.features, self.learners, self.metric)
+
+
+def gather(
+    base: "MetaBase",
+    *,
+    metric: str | None = None,
+    features: Sequence[str] | None = None,
+    exclude: Collection[str] = (),
+) -> tuple[Subject, Experience]:
+    metric = metric or base.main_metric
+    if base.metrics and metric not in base.metrics:
+        raise unknown_name("metric", metric, base.metrics)
+    datasets, scores, stored = base.datasets, base.metric(metric), base.features
+    excluded = [exclude] if isinstance(exclude, str) else list(exclude)
+    for name in set(excluded) - {*datasets.index, *datasets["lineage"]}:
+        raise unknown_name("dataset or lineage", name, [*datasets.index, *datasets["lineage"]])
+    wanted = ~(datasets.index.isin(excluded) | datasets["lineage"].isin(excluded))
+    wanted &= scores.notna().any(axis=1)
+    stored = stored.loc[:, stored[wanted].notna().any()]
+    X = stored[choose_features(list(stored.columns), features)]
+    chosen = wanted & X.notna().any(axis=1) & usable_rows(X.to_numpy())
+    if (count := datasets["lineage"][chosen].nunique()) < _FEWEST_LINEAGES:
+        raise InputError(
+            f"Training needs {metric} scores and meta-features for at least {_FEWEST_LINEAGES} "
+            f"unrelated tables, and {base.path} has {count}. Add more with `build` or `import`."
+        )
+    learners = scores.columns[scores[chosen].notna().any()]
+    notes = []
+    if (wanted & ~chosen).any():
+        notes.append(f"Left out {listing(X.index[wanted & ~chosen])}: too few meta-features.")
+    if unscored := [name for name in scores.columns if name not in learners]:
+        notes.append(f"Left out {listing(unscored)}: no {metric} scores.")
+    listed = datasets[chosen].reindex(columns=_LISTED).convert_dtypes().reset_index()
+    facts = listed.astype(object).where(listed.notna(), None).to_dict("list")
+    subject = Subject(metric, base.metrics[metric], list(learners), list(X.columns), facts, notes)
+
+    def matrix(name: str, **options: bool) -> np.ndarray:
+        return base.metric(name, **options)[chosen].reindex(columns=learners).to_numpy()
+
+    # Timings from several machines are brought to the speed of the commonest.
+    speeds = np.ma.masked_invalid(matrix("calibration"))
+    seconds = matrix("seconds") * np.ma.filled(np.ma.median(speeds) / speeds, 1)
+    return subject, Experience(
+        X[chosen].to_numpy(),
+        subject.sign * matrix(metric),
+        subject.sign * matrix(metric, single_run=True),
+        seconds,
+        datasets["lineage"][chosen].to_numpy(),
+    )
+
+
+def bounds_of(subject: Subject, known: Experience) -> tuple[float, float]:
+    """The range of the signed scores: that of a proportion, of a magnitude, or none."""
+    values = subject.sign * known.scores
+    low = 0.0 if np.nanmin(values) >= 0 else -np.inf
+    high = 1.0 if np.nanmax(values) <= 1 and subject.metric != "log_loss" else np.inf
+    return (low, high) if subject.higher_is_better else (-high, -low)

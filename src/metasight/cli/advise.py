@@ -1,0 +1,122 @@
+"""`metasight advise`: the main job."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from metasight.cli import options, output, reading
+
+if TYPE_CHECKING:
+    from metasight.advisor.advice import Advice
+
+_MOST_TABLE_ROWS = 15
+
+
+@reading.with_options
+def advise(
+    file: reading.File,
+    target: options.Target = None,
+    verify: Annotated[int, Option(min=0, metavar="K", help="Really run the top K learners.")] = 0,
+    budget: Annotated[
+        float | None, Option(metavar="SECONDS", help="Really run as many as fit in this time.")
+    ] = None,
+    model: Annotated[Path | None, Option(help="An advisor from `metasight train`.")] = None,
+    group: options.Group = None,
+    time: options.Time = None,
+    drop: options.Drop = None,
+    keep: options.Keep = None,
+    categorical: options.Categorical = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = -1,
+    format: options.FormatOption = output.Format.table,
+    report: options.Report = None,
+    *,
+    overrides: reading.Overrides,
+) -> None:
+    """Say which learner to try on a table, and what AUC to expect.
+
+    Example: metasight advise loans.csv --target defaulted --verify 3
+    """
+    from metasight.advisor.advisor import Advisor
+
+    options.check_output(report, inputs=[file, model])
+    advisor = Advisor.bundled() if model is None else Advisor.load(model)
+    table = reading.table(file, target, overrides)
+    assert table.y is not None
+    output.notes(table.notes)
+    options.allow_local_imports()
+    with output.progress("Advising") as update:
+        advice = advisor.advise(
+            table.X,
+            table.y,
+            groups=group,
+            time=time,
+            drop=options.names(drop, table.X.columns),
+            keep=options.names(keep, table.X.columns),
+            categorical=options.names(categorical, table.X.columns),
+            seed=seed,
+            n_jobs=jobs,
+            verify=verify,
+            budget=budget,
+            progress=update,
+        )
+    output.notes(advice.notes)
+    target, notes = str(table.y.name), [*table.notes, *advice.notes]
+    if format is output.Format.table:
+        _print(advice, target)
+    else:
+        rows = output.records(advice.scores)
+        if advice.verified is not None:
+            rows = output.records(advice.scores.join(advice.verified.add_prefix("measured_")))
+        output.show(format, _document(advice, target, notes), rows)
+    if report:
+        from metasight.report.pages import write_report
+
+        write_report(advice, report, title=f"Advice for {Path(file).name}", notes=notes)
+
+
+def _document(advice: "Advice", target: str, notes: list[str]) -> dict[str, Any]:
+    return {
+        "target": target,
+        "metric": advice.metric,
+        "notes": notes,
+        "scores": output.records(advice.scores),
+        "embedding": advice.embedding,
+        "similar": output.records(advice.similar),
+        "close": advice.close,
+        "drivers": output.records(advice.drivers),
+        "code": advice.code,
+        "giveaway": advice.giveaway and advice.giveaway._asdict(),
+        "verified": None if advice.verified is None else output.records(advice.verified),
+    }
+
+
+def _print(advice: "Advice", target: str) -> None:
+    output.say(f"Target: {target}", *advice.headline, "")
+    shown = advice.scores.head(_MOST_TABLE_ROWS).rename(columns={"score": advice.metric_title})
+    shown["seconds"] = shown["seconds"].map(output.two_digits)
+    output.table(output.records(shown))
+    if (hidden := len(advice.scores) - len(shown)) > 0:
+        output.say(f"and {hidden} more: see --format csv")
+    output.say("", "Scores are for 5-fold cross-validation without tuning, and are no ceiling.")
+    if advice.verified is not None and len(advice.verified):
+        measured = advice.verified.drop(columns="status").rename(columns=_SHORT_NAMES)
+        measured.insert(0, "predicted", advice.scores["score"])
+        measured["seconds"] = measured["seconds"].map(output.two_digits)
+        output.table(output.records(measured), title="\nMeasured:")
+        output.say()
+    effects = (f"{name} {effect:+.3f}" for name, effect in advice.drivers["effect"].head(3).items())
+    output.say(
+        f"Drivers: {', '.join(effects)}",
+        f"Similar: {', '.join(advice.similar.index[:3])}",
+        *([f"Python:  {advice.code}"] if advice.code else []),
+    )
+
+
+_SHORT_NAMES = {
+    "auc": "AUC",
+    "average_precision": "AP",
+    "balanced_accuracy": "balanced",
+    "log_loss": "log loss",
+}

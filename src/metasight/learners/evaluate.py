@@ -1,0 +1,58 @@
+"""Really run the learners on a table."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from metasight.io.prepare import for_scoring, prepare
+from metasight.learners.portfolio import find_learners
+from metasight.learners.scoring import HIGHER_IS_BETTER, Run, cross_validate, summarise
+
+
+class Evaluation(pd.DataFrame):
+    """A DataFrame indexed by learner that also has `.notes`."""
+
+    _metadata: ClassVar[list[str]] = ["notes"]
+    notes: tuple[str, ...] = ()
+
+
+def evaluate(
+    X: Any,
+    y: Any = None,
+    *,
+    learners: Iterable[str] | None = None,
+    groups: Any = None,
+    time: Any = None,
+    seed: int = 0,
+    drop: Collection[str] = (),
+    keep: Collection[str] = (),
+    categorical: Collection[str] = (),
+    progress: Callable[[int, int, str], None] | None = None,
+) -> Evaluation:
+    """Cross-validate each learner on the same five folds, on one thread.
+
+    The result has each metric's mean over the folds, `status`, and the CPU `seconds` of all
+    five. A learner that raises gets NaN, and its error is in `.notes`.
+    """
+    chosen = list(find_learners(learners))
+    table = for_scoring(
+        prepare(X, y, groups=groups, time=time, drop=drop, keep=keep, categorical=categorical)
+    )
+    runs = {}
+    for done, name in enumerate(chosen):
+        if progress:
+            progress(done, len(chosen), name)
+        runs[name] = cross_validate(table, name, seed=seed)
+    return evaluation(runs, table.notes)
+
+
+def evaluation(runs: Mapping[str, Run], notes: Iterable[str] = ()) -> Evaluation:
+    result = Evaluation(
+        [{**summarise(run.folds), "status": run.status} for run in runs.values()],
+        index=pd.Index(list(runs), name="learner"),
+        columns=[*HIGHER_IS_BETTER, "status", "seconds"],
+    )
+    failures = [f"{name} failed: {run.message}" for name, run in runs.items() if run.message]
+    result.notes = (*notes, *failures)
+    return result

@@ -1,0 +1,85 @@
+"""Stand-ins for naive Bayes, the linear discriminant and logistic regression."""
+
+import numpy as np
+
+from metasight.measures.probe.boosting import softmax
+from metasight.measures.probe.folds import Fold
+
+_LOGISTIC_STEPS = 24
+
+
+def naive_bayes(fold: Fold) -> np.ndarray:
+    train, test = (rows.astype(float) for rows in fold.scaled)
+    sizes, means = _class_means(fold, train)
+    variances = _class_means(fold, (train - means[fold.y]) ** 2)[1] + 1e-9
+    scores = [
+        (test - mean) ** 2 @ (-0.5 / variance)
+        for mean, variance in zip(means, variances, strict=True)
+    ]
+    return softmax(np.array(scores).T + np.log(sizes) - np.log(variances).sum(axis=1) / 2, axis=1)
+
+
+def linear_discriminant(fold: Fold) -> np.ndarray:
+    train, test = (rows.astype(float) for rows in fold.scaled)
+    sizes, means = _class_means(fold, train)
+    within = train - means[fold.y]
+    spread = within.std(axis=0)
+    exact = (spread < 1e-6) & (np.ptp(means, axis=0) > 1e-6)
+    if exact.any():
+        # Given a column that is constant within each class, scikit-learn scales its rounding
+        # noise up until no other column counts, and classes that share its value are tied.
+        gaps = ((test[:, None, exact] - means[:, exact]) ** 2).sum(axis=2)
+        return softmax(-gaps.round(3), axis=1)
+    spread[spread < 1e-6] = 1
+    variances, axes = _principal_axes(within / spread)
+    whiten = axes / np.sqrt(variances) / spread[:, None]
+    centres = means @ whiten
+    scores = test @ (whiten @ centres.T) - (centres**2).sum(axis=1) / 2
+    return softmax(scores + np.log(sizes), axis=1)
+
+
+def logistic_regression(fold: Fold) -> np.ndarray:
+    """C = 1, by Barzilai-Borwein steps on whitened columns, where a few go a long way."""
+    train, test = fold.scaled
+    rows, sizes = len(train), np.bincount(fold.y)
+    variances, axes = _principal_axes(train.astype(float))
+    # Two classes share one weight vector in scikit-learn, which halves the penalty on it.
+    penalty = (2 if fold.classes == 2 else 1) / rows
+    scale = 1 / np.sqrt(variances / (4 * fold.classes) + penalty)
+    basis = (axes * scale).astype(np.float32)
+    inputs = np.vstack([(train @ basis).T, np.full(rows, 2, dtype=np.float32)])
+    decay = np.append(penalty * scale**2, 0).astype(np.float32)
+    truth = (fold.y == np.arange(fold.classes)[:, None]).astype(np.float32)
+    weights = np.zeros((fold.classes, len(inputs)), dtype=np.float32)
+    weights[:, -1] = np.log(sizes / rows) / 2
+    best, smallest, rate = weights, np.inf, 0.25
+    previous = np.zeros_like(weights)
+    for step in range(_LOGISTIC_STEPS):
+        gradient = (softmax(weights @ inputs, axis=0) - truth) @ inputs.T / rows + decay * weights
+        # These steps overshoot now and then, so the flattest point seen is kept.
+        if (steepness := np.vdot(gradient, gradient)) < smallest:
+            best, smallest = weights, steepness
+        if steepness < 1e-8:
+            break
+        if step:
+            change = previous - gradient
+            ratio = np.vdot(previous, change) / max(np.vdot(change, change), 1e-20)
+            rate = min(max(rate * float(ratio), 0.05), 50)
+        weights, previous = weights - rate * gradient, gradient
+    return softmax((test @ basis @ best[:, :-1].T + 2 * best[:, -1]).astype(float), axis=1)
+
+
+def _class_means(fold: Fold, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    sizes = np.bincount(fold.y)
+    ordered = rows[np.argsort(fold.y, kind="stable")]
+    return sizes, np.add.reduceat(ordered, np.cumsum(sizes) - sizes) / sizes[:, None]
+
+
+def _principal_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Variances and directions of the non-null space, from the smaller Gram matrix."""
+    wide = centred.shape[1] > len(centred)
+    gram = centred @ centred.T if wide else centred.T @ centred
+    variances, axes = np.linalg.eigh(gram / len(centred))
+    kept = variances > 1e-8
+    variances, axes = variances[kept], axes[:, kept]
+    return variances, centred.T @ axes / np.sqrt(variances * len(centred)) if wide else axes

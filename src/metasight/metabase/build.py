@@ -1,0 +1,228 @@
+"""The resumable build. Workers return values; only this process writes."""
+
+import json
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from metasight.compiled import worker_count
+from metasight.errors import InputError
+from metasight.io.fingerprint import fingerprint
+from metasight.io.prepare import Prepared, for_scoring, prepare
+from metasight.learners.portfolio import Learner, find_learners
+from metasight.learners.scoring import HIGHER_IS_BETTER
+from metasight.metabase import tasks
+from metasight.metabase.database import to_json
+from metasight.metabase.limited import Children, Limits, Stopped, run_on_cluster_worker
+from metasight.metabase.sources import Source, find_sources
+from metasight.metabase.store import MetaBase
+
+# Measuring may have to compile first, which a learner's time limit does not allow for.
+_EXTRA_MEASURING_SECONDS = 600
+_TASKS_PER_WORKER = 3
+
+Location = str | os.PathLike[str]
+Submit = Callable[[Callable[[], Any], Limits], Future]
+
+
+@dataclass
+class Built:
+    """Counts of (table, learner) tasks. A table that cannot be read or measured is one failure."""
+
+    done: int = 0
+    reused: int = 0
+    failed: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    def fail(self, note: str) -> None:
+        self.failed += 1
+        self.notes.append(note)
+
+
+@dataclass(frozen=True)
+class _Task:
+    content: str
+    work: Callable[[], Any]
+    limits: Limits
+    record: Callable[[Any], None]
+
+
+def build(
+    base: MetaBase | Location,
+    tables: Location | Iterable[Location],
+    *,
+    learners: Iterable[str] | None = None,
+    families: str | Collection[str] = "all",
+    target: str | None = None,
+    seed: int = 0,
+    n_jobs: int | None = -1,
+    scheduler: str | None = None,
+    time_limit: float = 1800,
+    memory_limit: float = 8,
+    progress: Callable[[int, int, str], None] | None = None,
+) -> Built:
+    """Score and describe files, folders and `openml:ID`s, reusing all that `base` holds.
+
+    `learners` are portfolio names or import paths. The limits hold for each (table, learner)
+    task, in seconds and gigabytes. `scheduler` is the address of a Dask scheduler.
+    """
+    if not (time_limit > 0 and memory_limit > 0):
+        raise InputError("The time and memory limits must be above zero.")
+    sources = find_sources([tables] if isinstance(tables, str | os.PathLike) else tables)
+    chosen, measured = find_learners(learners), tasks.stored_families(families, seed)
+    limits = Limits(time_limit, memory_limit)
+    running: dict[Future, _Task] = {}
+
+    def collect(until: Callable[[], bool]) -> None:
+        while not until():
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                running.pop(future).record(future.result())
+
+    with _workers(n_jobs, scheduler) as (submit, capacity):
+        base = base if isinstance(base, MetaBase) else MetaBase(base)
+        ledger = _Ledger(base, chosen, measured, seed, limits)
+        for at, source in enumerate(sources):
+            if progress:
+                progress(at, len(sources), source.name)
+            try:
+                read = source.read(target)
+                table = for_scoring(prepare(read.X, read.y).noting(*read.notes))
+            except InputError as error:
+                ledger.built.fail(f"Left out {source.name}: {error}")
+                continue
+            content = table.content_key()
+            # A copy of a table waits for the original, and then reuses its results.
+            collect(partial(_none_for, content, running))
+            for task in ledger.missing(source, table, content):
+                collect(lambda: len(running) < capacity() * _TASKS_PER_WORKER)
+                running[submit(task.work, task.limits)] = task
+        collect(lambda: not running)
+    return ledger.built
+
+
+def _none_for(content: str, running: dict[Future, _Task]) -> bool:
+    return all(task.content != content for task in running.values())
+
+
+class _Ledger:
+    """What the store has, what it lacks, and the tally of this build."""
+
+    def __init__(
+        self,
+        base: MetaBase,
+        learners: dict[str, Learner],
+        families: list[tasks.Family],
+        seed: int,
+        limits: Limits,
+    ) -> None:
+        base.check_writable()
+        self.database, self.built = base.database, Built()
+        self.learners, self.families, self.seed, self.limits = learners, families, seed, limits
+        for (earlier,) in self.database.query("SELECT seed FROM learners WHERE seed != ?", seed):
+            raise InputError(f"{base.path} was built with seed {earlier}. Use that, or a new file.")
+        self.database.put(
+            learners=[(name, learner.definition, seed) for name, learner in learners.items()],
+            families=[(family.name, family.key, to_json(family.outputs)) for family in families],
+            metrics=list(HIGHER_IS_BETTER.items()),
+        )
+
+    def missing(self, source: Source, table: Prepared, content: str) -> Iterator[_Task]:
+        name = self._list(source, table, content)
+        stored = self.database.query("SELECT settings FROM features WHERE content = ?", content)
+        if families := [family for family in self.families if (family.key,) not in stored]:
+            yield _Task(
+                content,
+                tasks.describing_task(table, families, self.seed),
+                replace(self.limits, seconds=self.limits.seconds + _EXTRA_MEASURING_SECONDS),
+                partial(self._record_features, name, content),
+            )
+        for called, learner in self.learners.items():
+            earlier = self.database.query(
+                "SELECT status, message FROM runs WHERE (content, definition, seed) = (?, ?, ?)",
+                *(content, learner.definition, self.seed),
+            )
+            status, message = earlier[0] if earlier else ("", "")
+            if status == "ok":
+                self.built.reused += 1
+            elif self.limits.messages.get(status) == message:
+                self.built.fail(f"{called} on {name}: {message}. Raise the limit to try again.")
+            else:
+                record = partial(self._record_run, name, content, called)
+                work = tasks.scoring_task(table, called, self.seed)
+                yield _Task(content, work, self.limits, record)
+
+    def _list(self, source: Source, table: Prepared, content: str) -> str:
+        """Enter the dataset, under a name that no other table has."""
+        name, number = source.name, 1
+        while self.database.query(
+            "SELECT 1 FROM datasets WHERE name = ? AND content != ? "
+            "AND coalesce(origin != ?, NOT ?)",
+            *(name, content, source.origin, bool(source.listed)),
+        ):
+            number += 1
+            name = f"{source.name} ({number})"
+        mark = fingerprint(table)
+        # Tables that differ only in their labels or their order are one lineage.
+        kin = self.database.query(
+            "SELECT lineage, name, info FROM datasets WHERE name = ? OR fingerprint GLOB ? "
+            "ORDER BY name != ?, name LIMIT 1",
+            *(name, f"{mark.partition('-')[0]}-*", name),
+        )
+        lineage, known_as, info = kin[0] if kin else (name, name, "{}")
+        facts = (json.loads(info) if known_as == name else {}) | {
+            "rows": len(table.columns),
+            "features": len(table.columns.names),
+            "classes": len(table.classes or ()),
+            **source.listed,
+        }
+        facts.pop("name", None)
+        row = (name, content, mark, facts.pop("lineage", lineage), to_json(facts), source.origin)
+        self.database.put(datasets=[row])
+        self.built.notes += [f"{name}: {note}" for note in table.notes]
+        return name
+
+    def _record_features(self, name: str, content: str, found: dict[str, str] | Stopped) -> None:
+        if isinstance(found, Stopped):
+            self.built.fail(f"Meta-features of {name}: {found.message}.")
+        else:
+            self.database.put(features=[(content, key, values) for key, values in found.items()])
+
+    def _record_run(self, name: str, content: str, learner: str, run: Any) -> None:
+        self.database.put(runs=[tasks.run_row(content, self.learners[learner], self.seed, run)])
+        if run.status == "ok":
+            self.built.done += 1
+        else:
+            self.built.fail(f"{learner} on {name}: {run.message}.")
+
+
+@contextmanager
+def _workers(
+    n_jobs: int | None, scheduler: str | None
+) -> Iterator[tuple[Submit, Callable[[], int]]]:
+    """A way to submit a task, and to ask how many can run at once."""
+    if scheduler is None:
+        count, children = worker_count(n_jobs), Children()
+        threads = ThreadPoolExecutor(count)
+        try:
+            yield partial(threads.submit, children.run), lambda: count
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+            children.close()
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("A scheduler needs Dask: install metasight's extra, `cluster`.") from None
+    try:
+        client = Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(
+            f"No Dask scheduler answers at {scheduler}. Start one with `dask scheduler`."
+        ) from None
+    with client:
+        submit = partial(client.get_executor(pure=False).submit, run_on_cluster_worker)
+        yield submit, lambda: max(1, sum(client.nthreads().values()))

@@ -1,0 +1,81 @@
+"""A metabase as sorted text: one JSON Lines file per table, fit for version control."""
+
+import json
+from pathlib import Path
+
+from metasight.errors import InputError, StoredFileError
+from metasight.metabase.database import FORMAT_VERSION, SCHEMA, Database, check_version, to_json
+from metasight.modelfile import atomic_write
+
+_MARKER = "metabase.json"
+_JSON_COLUMNS = frozenset({"info", "folds", "outputs", "measured"})
+_LISTED_CONTENT = "content IN (SELECT content FROM datasets)"
+# Results of tables, learners and settings that have since been replaced stay behind.
+_CURRENT = {
+    "runs": f"{_LISTED_CONTENT} AND (definition, seed) IN (SELECT definition, seed FROM learners)",
+    "features": f"{_LISTED_CONTENT} AND settings IN (SELECT settings FROM families)",
+}
+
+
+def write_export(database: Database, folder: Path) -> None:
+    ours = {_MARKER, *(f"{table}.jsonl" for table in SCHEMA)}
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (folder / _MARKER).exists() and ours & {file.name for file in folder.iterdir()}:
+            raise InputError(f"{folder} holds files that an export would replace. Use another.")
+    except OSError as error:
+        raise InputError(f"Cannot export to the folder {folder}: {error.strerror}.") from None
+    counts = {}
+    # The marker goes first and last: an export that was cut short then fails its row counts.
+    _write_marker(folder, None)
+    for table in SCHEMA:
+        columns = database.columns(table)
+        condition = _CURRENT.get(table, "1")
+        order = ", ".join(columns)
+        rows = database.query(f"SELECT * FROM {table} WHERE {condition} ORDER BY {order}")
+        counts[table] = len(rows)
+        with atomic_write(folder / f"{table}.jsonl") as stream:
+            for row in (columns, *(_exported(columns, row) for row in rows)):
+                stream.write(f"{to_json(row)}\n".encode())
+    _write_marker(folder, counts)
+
+
+def read_export(folder: Path) -> Database:
+    database = Database(None)
+    try:
+        marker = json.loads((folder / _MARKER).read_bytes())
+        check_version(marker["version"], folder)
+        for table in SCHEMA:
+            lines = (folder / f"{table}.jsonl").read_bytes().splitlines()
+            columns, *rows = map(json.loads, lines)
+            if columns != database.columns(table) or len(rows) != marker["rows"][table]:
+                raise ValueError(f"{table}.jsonl is incomplete")
+            database.put(**{table: [_stored(columns, row) for row in rows]})
+    except StoredFileError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise StoredFileError(
+            f"{folder} is not a whole metabase export ({error}). Export it again."
+        ) from None
+    return database
+
+
+def _write_marker(folder: Path, counts: dict[str, int] | None) -> None:
+    marker = {"format": "metasight metabase", "version": FORMAT_VERSION, "rows": counts}
+    with atomic_write(folder / _MARKER) as stream:
+        stream.write(f"{json.dumps(marker, indent=1)}\n".encode())
+
+
+def _exported(columns: list[str], row: tuple) -> list[object]:
+    # `origin` is a path on the machine that built the metabase.
+    return [
+        json.loads(value) if name in _JSON_COLUMNS else None if name == "origin" else value
+        for name, value in zip(columns, row, strict=True)
+    ]
+
+
+def _stored(columns: list[str], row: list[object]) -> list[object]:
+    return [
+        to_json(value) if name in _JSON_COLUMNS else value
+        for name, value in zip(columns, row, strict=True)
+    ]

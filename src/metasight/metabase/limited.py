@@ -1,0 +1,135 @@
+"""Run a task in a reusable child process that is killed at a time or memory limit."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from loky import ProcessPoolExecutor
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float
+    gigabytes: float
+
+    @property
+    def messages(self) -> dict[str, str]:
+        return {
+            "timeout": f"stopped at the limit of {self.seconds:g} s",
+            "memory": f"stopped at the limit of {self.gigabytes:g} GB",
+        }
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """Why a task gave no result: `status` is failed, timeout, memory or crashed."""
+
+    status: str
+    message: str
+
+
+class Children:
+    """Child processes, one for each thread that is running a task."""
+
+    def __init__(self) -> None:
+        self._idle: list[ProcessPoolExecutor] = []
+        self._all: set[ProcessPoolExecutor] = set()
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def run(self, task: Callable[[], Any], limits: Limits) -> Any:
+        """The task's result, or `Stopped`."""
+        # A child can die through no fault of its task, so the task gets a second one.
+        for _ in range(2):
+            child = self._take()
+            try:
+                # Starting up does not count against the task's time.
+                child.submit(_limit_memory, limits.gigabytes).result()
+                result = child.submit(_guarded, task).result(limits.seconds)
+            except BrokenExecutor:
+                self._kill(child)
+                continue
+            except (TimeoutError, MemoryError) as error:
+                self._kill(child)
+                status = "timeout" if isinstance(error, TimeoutError) else "memory"
+                return Stopped(status, limits.messages[status])
+            with self._lock:
+                self._idle.append(child)
+            return result
+        return Stopped("crashed", "its process died twice")
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            children = list(self._all)
+        for child in children:
+            self._kill(child)
+
+    def _take(self) -> ProcessPoolExecutor:
+        with self._lock:
+            if self._closed:
+                raise RuntimeError("the build has stopped")
+            if self._idle:
+                return self._idle.pop()
+            child = ProcessPoolExecutor(
+                1, initializer=_start, initargs=(os.getpid(),), env=_ONE_THREAD
+            )
+            self._all.add(child)
+            return child
+
+    def _kill(self, child: ProcessPoolExecutor) -> None:
+        child.shutdown(kill_workers=True)
+        with self._lock:
+            self._all.discard(child)
+
+
+_CLUSTER_CHILDREN = Children()
+
+
+def run_on_cluster_worker(task: Callable[[], Any], limits: Limits) -> Any:
+    # Dask marks its workers as daemons, which may not have children. Ours leave with them.
+    multiprocessing.current_process().daemon = False
+    return _CLUSTER_CHILDREN.run(task, limits)
+
+
+def _guarded(task: Callable[[], Any]) -> Any:
+    try:
+        return task()
+    except MemoryError:
+        raise
+    except Exception as error:
+        return Stopped("failed", f"{type(error).__name__}: {error}".splitlines()[0])
+
+
+def _start(parent: int) -> None:
+    import metasight.learners.encoder  # noqa: F401  (the slow imports, before any clock runs)
+
+    # Ctrl-C is the coordinator's to handle, and standard output is for its result.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)
+    threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
+
+
+def _exit_after(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def _limit_memory(gigabytes: float) -> None:
+    if sys.platform == "linux":
+        import resource
+
+        _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
+        wanted = int(gigabytes * 2**30)
+        allowed = wanted if ceiling == resource.RLIM_INFINITY else min(wanted, ceiling)
+        resource.setrlimit(resource.RLIMIT_DATA, (allowed, ceiling))
