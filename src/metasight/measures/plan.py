@@ -19,7 +19,7 @@ _RUN_FIRST = ("general", "info-theory", "itemset", "statistical", "clustering", 
 
 @dataclass(frozen=True)
 class Step:
-    """A measure, its output names, all that it needs, and what nothing after it needs."""
+    """A measure, its output names, all that it needs, and what can be freed after it."""
 
     measure: Measure
     outputs: tuple[str, ...]
@@ -94,14 +94,13 @@ def _plan(
     running = [m for m in registry.measures() if m in chosen or m in landmarkers]
     running.sort(key=lambda m: order.index(m.family))
 
-    steps: list[Step] = []
-    needed_later: set[str] = set()
-    for measure in reversed(running):
-        needs = _needs(measure.name, ())
+    needs = [_needs(measure.name, ()) for measure in running]
+    steps = []
+    for measure, needed, frees in zip(running, needs, _last_uses(running, needs), strict=True):
         outputs = [f"{measure.name}.{label}" for label in labels]
-        outputs = outputs if measure.vector else [measure.name]
-        steps.insert(0, Step(measure, tuple(outputs), needs, tuple(needs - needed_later)))
-        needed_later |= needs
+        steps.append(
+            Step(measure, tuple(outputs) if measure.vector else (measure.name,), needed, frees)
+        )
     ranked = tuple(step for step in steps if step.measure in landmarkers)
     names = [name if step.measure in chosen else "" for step in steps for name in step.outputs]
     names += [f"{name}.{RELATIVE}" for step in ranked for name in step.outputs]
@@ -153,3 +152,15 @@ def _needs(name: str, path: tuple[str, ...]) -> frozenset[str]:
         raise InputError(f"The parameters of {path[-1]!r} must name its inputs. {problem}")
     inputs = (given for given in NODES[name].inputs if given not in GIVEN)
     return frozenset({name}).union(*(_needs(given, (*path, name)) for given in inputs))
+
+
+def _last_uses(running: list[Measure], needs: list[frozenset[str]]) -> list[tuple[str, ...]]:
+    """For each step, the nodes that no later step reads."""
+    last: dict[str, int] = {}
+    computed: set[str] = set()
+    for at, (measure, needed) in enumerate(zip(running, needs, strict=True)):
+        last[measure.name] = at
+        for name in needed - computed:
+            last |= {given: at for given in NODES[name].inputs if given not in GIVEN}
+        computed |= needed
+    return [tuple(name for name in last if last[name] == at) for at in range(len(running))]

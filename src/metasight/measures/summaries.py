@@ -22,6 +22,7 @@ class Vector:
         self, values: np.ndarray, *, counts: np.ndarray | None = None, scale: float = 1.0
     ) -> None:
         self.values = np.array(values, dtype=float, order="C").reshape(-1)
+        self.values.setflags(write=False)
         self.counts = None if counts is None else np.array(counts, dtype=float)
         self.scale = scale
         found = moments(self.values, UNWEIGHTED if self.counts is None else self.counts)
@@ -30,7 +31,7 @@ class Vector:
 
     def written_out(self) -> np.ndarray:
         if self.counts is None:
-            return self.values
+            return self.values.copy()
         return np.repeat(self.values, self.counts.astype(np.intp))
 
     def elements(self) -> np.ndarray:

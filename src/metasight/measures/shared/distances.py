@@ -1,0 +1,137 @@
+"""Distances between all pairs of rows, one cache-sized tile at a time.
+
+They are summed from differences, not from dot products, so equal rows are exactly 0 apart and
+a large offset costs no precision.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from metasight.compiled import kernel, thread_map
+from metasight.measures.shared.sampling import threads_for
+
+TILE = 240
+_VECTOR_RUN = 16
+_MOST_LANES = 16
+_MOST_STATE_CELLS = 2**25
+
+Four = tuple[float, float, float, float]
+# visit(tile, first row, rows, first column, columns, state)
+Visit = Callable[[np.ndarray, int, int, int, int, np.ndarray], None]
+
+
+class Points:
+    """Rows laid out for the kernel, from `values` with one row per column.
+
+    Distances are squared Euclidean, or with `gower` the mean absolute difference, rounded to
+    single precision so that distances that are equal on paper tie.
+    """
+
+    def __init__(self, values: np.ndarray, *, gower: bool = False) -> None:
+        width, self.count = values.shape
+        self.gower_width = float(width) if gower else 0.0
+        self.firsts = range(0, self.count, TILE)
+        blocks = np.zeros((len(self.firsts), max(-(-width // 4) * 4, 4), TILE))
+        for block, first in zip(blocks, self.firsts, strict=True):
+            block[:width, : self.size(first)] = values[:, first : first + TILE]
+        self.blocks = blocks.reshape(len(blocks), -1)
+
+    def size(self, first: int) -> int:
+        return min(TILE, self.count - first)
+
+    def fill(
+        self, tile: np.ndarray, row: int, other: "Points", column: int, upper: bool = False
+    ) -> None:
+        left, right = self.blocks[row // TILE], other.blocks[column // TILE]
+        rows, columns = self.size(row), other.size(column)
+        _fill(left, rows, right, columns, upper, self.gower_width, tile.reshape(-1))
+
+    def strip(self, row: int, other: "Points") -> np.ndarray:
+        """The distances from the block that starts at `row` to all of `other`."""
+        tile, strip = np.empty((TILE, TILE)), np.empty((self.size(row), other.count))
+        for column in other.firsts:
+            self.fill(tile, row, other, column)
+            strip[:, column : column + TILE] = tile[: len(strip), : other.size(column)]
+        return strip
+
+    def threads(self, n_jobs: int) -> int:
+        return threads_for(self.count * self.blocks.size / 4, n_jobs)
+
+
+def sweep(
+    points: Points, visit: Visit, state: np.ndarray, n_jobs: int, *, against: Points | None = None
+) -> list[np.ndarray]:
+    """Show `visit` each pair once: above the diagonal where a tile's row and column are equal.
+
+    With `against`, the pairs join the two sets, whose rows are numbered in one sequence.
+    Each lane of tiles updates its own copy of `state`. The lanes depend on the data alone, so
+    their sum is the same for any `n_jobs`.
+    """
+    lanes = max(1, min(_MOST_LANES, len(points.firsts) // 2, _MOST_STATE_CELLS // state.size))
+    other, offset = (points, 0) if against is None else (against, points.count)
+
+    def run(lane: int) -> np.ndarray:
+        tile, own = np.empty((TILE, TILE)), state.copy()
+        for row in points.firsts[lane::lanes]:
+            for column in other.firsts[0 if offset else row // TILE :]:
+                points.fill(tile, row, other, column, row == column + offset)
+                visit(tile, row, points.size(row), column + offset, other.size(column), own)
+        return own
+
+    return thread_map(run, range(lanes), points.threads(n_jobs))
+
+
+@kernel(fastmath={"contract"})
+def _add(total: float, a: Four, b: Four, absolute: bool) -> float:
+    g0, g1, g2, g3 = a[0] - b[0], a[1] - b[1], a[2] - b[2], a[3] - b[3]
+    if absolute:
+        return total + abs(g0) + abs(g1) + abs(g2) + abs(g3)
+    return total + g0 * g0 + g1 * g1 + g2 * g2 + g3 * g3
+
+
+@kernel
+def _four(block: np.ndarray, at: int) -> Four:
+    return block[at], block[at + TILE], block[at + 2 * TILE], block[at + 3 * TILE]
+
+
+@kernel
+def _fill(
+    left: np.ndarray,
+    rows: int,
+    right: np.ndarray,
+    columns: int,
+    upper: bool,
+    gower_width: float,
+    tile: np.ndarray,
+) -> None:
+    """Four rows by four coordinates at a time, which keeps the sums in registers."""
+    stop = (columns + _VECTOR_RUN - 1) // _VECTOR_RUN * _VECTOR_RUN
+    for row in range(0, rows, 4):
+        start = row // _VECTOR_RUN * _VECTOR_RUN if upper else 0
+        out = tile[row * TILE + start : (row + 4) * TILE]
+        for at in range(len(out)):
+            out[at] = 0.0
+        for offset in range(0, len(left), 4 * TILE):
+            a0, a1 = _four(left, offset + row), _four(left, offset + row + 1)
+            a2, a3 = _four(left, offset + row + 2), _four(left, offset + row + 3)
+            source = right[offset + start :]
+            # The loop is written twice so that the choice is made outside it.
+            if gower_width:
+                for at in range(stop - start):
+                    b = _four(source, at)
+                    out[at] = _add(out[at], a0, b, True)
+                    out[at + TILE] = _add(out[at + TILE], a1, b, True)
+                    out[at + 2 * TILE] = _add(out[at + 2 * TILE], a2, b, True)
+                    out[at + 3 * TILE] = _add(out[at + 3 * TILE], a3, b, True)
+            else:
+                for at in range(stop - start):
+                    b = _four(source, at)
+                    out[at] = _add(out[at], a0, b, False)
+                    out[at + TILE] = _add(out[at + TILE], a1, b, False)
+                    out[at + 2 * TILE] = _add(out[at + 2 * TILE], a2, b, False)
+                    out[at + 3 * TILE] = _add(out[at + 3 * TILE], a3, b, False)
+        if gower_width:
+            share = 1 / gower_width
+            for at in range(len(out)):
+                out[at] = np.float32(out[at] * share)

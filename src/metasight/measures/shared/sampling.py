@@ -1,0 +1,47 @@
+"""Where exact work ends, and the seeded samples that stand in for the table beyond that."""
+
+import numpy as np
+
+from metasight.measures.registry import Qualified
+
+PAIR_ROWS = 20_000
+GRAPH_ROWS = 5_000
+NORMALITY_ROWS = 5_000
+PAIR_COLUMNS = 1_000
+MATRIX_COLUMNS = 2_000
+CLASS_PAIRS = 5_000
+CLASS_PAIR_ROWS = 4_000_000
+INDICATOR_CELLS = 64_000_000
+
+# Starting threads costs about as much as this many simple steps.
+_WORTH_THREADS = 2_000_000
+
+
+def stratified_rows(strata: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """About `size` row positions, in order. Each class keeps its share, and two rows at least."""
+    sizes = np.bincount(strata)
+    ends = np.cumsum(sizes)
+    shares = np.diff(ends * size // len(strata), prepend=0)
+    quotas = np.maximum(shares, np.minimum(sizes, 2))
+    quotas[sizes.argmax()] -= min(quotas.sum() - size, quotas[sizes.argmax()] // 2)
+    shuffled = rng.permutation(len(strata))
+    grouped = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    place = np.arange(len(strata)) - np.repeat(ends - sizes, sizes)
+    return np.sort(grouped[place < np.repeat(quotas, sizes)])
+
+
+def at_most(
+    limit: int, total: int, what: str, exact: bool, rng: np.random.Generator
+) -> np.ndarray | Qualified:
+    """The positions of `total` things, or of a sample of them."""
+    if exact or total <= limit:
+        return np.arange(total)
+    return Qualified(np.sort(rng.choice(total, limit, replace=False)), remark(limit, total, what))
+
+
+def remark(size: int, total: int, what: str) -> str:
+    return f"From a seeded sample of {size:,} of the {total:,} {what}."
+
+
+def threads_for(steps: float, n_jobs: int) -> int:
+    return n_jobs if steps > _WORTH_THREADS else 1

@@ -1,0 +1,241 @@
+"""An unpruned decision tree on presorted columns.
+
+Each column is a list of entries, a value's rank in the high bits and its row in the low ones,
+in order. A node is one stretch of every list, and a split parts each stretch stably, so that
+nothing is sorted twice. Only ranks are compared: the columns' scales cannot matter.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metasight.compiled import kernel
+
+ROW = 0xFFFFFFFF
+# The fields of a node. A leaf's column is -1; a cut lies between the values of two rows.
+COLUMN, DEPTH, SIZE, CLASS, BELOW, ABOVE = range(6)
+
+_TIE = 1e-12
+_SORT_CELLS = 2**20
+
+
+class Target(NamedTuple):
+    """Class codes as floats and integers, or numbers with zeros for codes.
+
+    With two classes Gini is the variance of the code, so they are split as numbers are, and
+    `purity` is empty. Otherwise it holds a class's term for each count: c², or c log c.
+    """
+
+    values: np.ndarray
+    codes: np.ndarray
+    classes: int
+    purity: np.ndarray
+    entropy: bool
+
+    @classmethod
+    def of(cls, y: np.ndarray, criterion: str = "gini") -> "Target":
+        if y.dtype.kind == "f":
+            centred = y / 2 - np.median(y / 2)
+            scaled = centred / (np.abs(centred).max() or 1)
+            return cls(scaled, np.zeros(len(y), np.uint32), 1, np.empty(0), False)
+        classes, entropy = int(y.max()) + 1, criterion == "entropy"
+        counts = np.arange(len(y) + 1.0 if entropy or classes > 2 else 0.0)
+        purity = counts * (np.log(np.maximum(counts, 1)) if entropy else counts)
+        return cls(y.astype(float), y.astype(np.uint32), classes, purity, entropy)
+
+
+class Tree(NamedTuple):
+    """`nodes` has a row per node, root first. `gains` is each column's fall in impurity."""
+
+    nodes: np.ndarray
+    gains: np.ndarray
+
+
+def presort(values: np.ndarray) -> np.ndarray:
+    entries = np.empty(values.shape, np.int64)
+    step = max(1, _SORT_CELLS // values.shape[1])
+    for at in range(0, len(values), step):
+        entries[at : at + step] = values[at : at + step].argsort()
+    frozen = values.view()
+    frozen.setflags(write=False)
+    _add_ranks(frozen, entries)
+    return entries
+
+
+def of_rows(entries: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """A copy of the entries of the rows marked in `wanted`."""
+    kept = np.empty(len(entries) * np.count_nonzero(wanted) + 1, np.int64)
+    _filter(entries, wanted, kept)
+    return kept[:-1].reshape(len(entries), -1)
+
+
+def grow(
+    entries: np.ndarray,
+    target: Target,
+    seed: int,
+    *,
+    max_depth: int | None = None,
+    min_leaf: int = 1,
+) -> Tree:
+    """Grow a tree, using up `entries`. The seed chooses among equally good columns."""
+    columns, rows = entries.shape
+    nodes = np.empty((3 if max_depth == 1 else 2 * rows, 6), np.int64)
+    gains = np.zeros(columns)
+    count = _grow(entries, *target, max_depth or rows, min_leaf, seed, nodes, gains)
+    return Tree(nodes[:count], gains)
+
+
+@kernel
+def _add_ranks(values: np.ndarray, entries: np.ndarray) -> None:
+    for column in range(len(entries)):
+        rank, last = 0, values[column, entries[column, 0]]
+        for at in range(entries.shape[1]):
+            value = values[column, entries[column, at]]
+            rank += value > last
+            last = value
+            entries[column, at] |= rank << 32
+
+
+@kernel
+def _filter(entries: np.ndarray, wanted: np.ndarray, kept: np.ndarray) -> None:
+    count = 0
+    for column in range(len(entries)):
+        for at in range(entries.shape[1]):
+            entry = kept[np.uint64(count)] = entries[column, at]
+            count += wanted[entry & ROW]
+
+
+@kernel(inline="always")
+def _entry(entries: np.ndarray, column: int, at: int) -> int:
+    # Unsigned positions spare the test for negative ones.
+    return entries[np.uint64(column), np.uint64(at)]
+
+
+@kernel(fastmath={"contract"})
+def _grow(
+    entries: np.ndarray,
+    values: np.ndarray,
+    codes: np.ndarray,
+    classes: int,
+    purity: np.ndarray,
+    entropy: bool,
+    max_depth: int,
+    min_leaf: int,
+    seed: int,
+    nodes: np.ndarray,
+    gains: np.ndarray,
+) -> int:
+    columns, rows = entries.shape
+    totals, moved = np.zeros(classes, np.int64), np.zeros(classes, np.int64)
+    goes_left, spare = np.zeros(len(values), np.uint8), np.zeros(rows, np.int64)
+    weights = np.zeros((rows, 3))
+    # A waiting node's start, stop and depth, and a column whose stretch holds its rows.
+    waiting = np.zeros((min(rows, max_depth) + 2, 4), np.int64)
+    waiting[0, 1] = rows
+    count, height, random = 0, 1, seed % 2147483646 + 1
+    while height:
+        height -= 1
+        start, stop = waiting[height, 0], waiting[height, 1]
+        depth, source = waiting[height, 2], waiting[height, 3]
+        size, node = stop - start, count
+        count += 1
+
+        for code in range(classes):
+            totals[code] = 0
+        total, mixed, first = 0.0, False, values[entries[source, start] & ROW]
+        for at in range(start, stop):
+            row = _entry(entries, source, at) & ROW
+            totals[codes[row]] += 1
+            total += values[row]
+            mixed |= values[row] != first
+        commonest = 0
+        for code in range(classes):
+            if totals[code] > totals[commonest]:
+                commonest = code
+        nodes[node, COLUMN], nodes[node, DEPTH] = -1, depth
+        nodes[node, SIZE], nodes[node, CLASS] = size, commonest
+        if not mixed or depth >= max_depth or size < 2 * min_leaf:
+            continue
+
+        # A cut's score is its gain plus `baseline`. Row k of `weights` is for k rows above it.
+        mean, whole, baseline = total / size, 0.0, 0.0
+        if len(purity):
+            for code in range(classes):
+                whole += purity[totals[code]]
+            baseline = whole if entropy else whole / size
+        for above in range(1, size):
+            if entropy:
+                weights[above, 0] = weights[above, 1] = 1.0
+                weights[above, 2] = purity[size] - purity[above] - purity[size - above]
+            elif len(purity):
+                weights[above, 0], weights[above, 1] = 1 / above, 1 / (size - above)
+            else:
+                weights[above, 0], weights[above, 1] = size / (above * (size - above)), above * mean
+
+        best, chosen, cut, ties = -1.0, -1, 0, 0
+        for column in range(columns):
+            # From the top down to the lowest value, which in sparse columns is most of the rows.
+            floor = _entry(entries, column, start) | ROW
+            at, entry = stop - 1, _entry(entries, column, stop - 1)
+            bar, score, found = best * (1 - _TIE) - _TIE**2, 0.0, -1
+            upper, lower = 0.0, whole
+            if len(purity) and entry > floor:
+                for code in range(classes):
+                    moved[code] = 0
+            while entry > floor:
+                above, following = np.uint64(stop - at), _entry(entries, column, at - 1)
+                if len(purity):
+                    label = codes[entry & ROW]
+                    before, rest = moved[label], totals[label] - moved[label]
+                    moved[label] = before + 1
+                    upper += purity[np.uint64(before + 1)] - purity[np.uint64(before)]
+                    lower += purity[np.uint64(rest - 1)] - purity[np.uint64(rest)]
+                    here = upper * weights[above, 0] + lower * weights[above, 1] + weights[above, 2]
+                else:
+                    upper += values[entry & ROW]
+                    excess = upper - weights[above, 1]
+                    here = excess * excess * weights[above, 0]
+                if (
+                    here >= bar
+                    and entry > following | ROW
+                    and min(stop - at, at - start) >= min_leaf
+                ):
+                    bar, score, found = here * (1 - _TIE) - _TIE**2, here, at
+                at, entry = at - 1, following
+            if found >= 0:
+                ties = 1 if bar > best else ties + 1
+                random = random * 48271 % 2147483647
+                if random * ties < 2147483647:
+                    best, chosen, cut = score, column, found
+        if chosen < 0:
+            continue
+
+        gains[chosen] += max(best - baseline, 0.0)
+        nodes[node, COLUMN] = chosen
+        nodes[node, BELOW] = entries[chosen, cut - 1] & ROW
+        nodes[node, ABOVE] = entries[chosen, cut] & ROW
+        for low, high in ((cut, stop), (start, cut)):
+            waiting[height, 0], waiting[height, 1] = low, high
+            waiting[height, 2], waiting[height, 3] = depth + 1, chosen
+            height += 1
+        mixed = False
+        for at in range(start, stop):
+            row = _entry(entries, chosen, at) & ROW
+            goes_left[row] = at < cut
+            mixed |= values[row] != values[nodes[node, BELOW if at < cut else ABOVE]]
+        if not mixed or depth + 1 >= max_depth:
+            continue
+        for column in range(columns):
+            # A column that is constant here stays so, whichever rows its stretch holds.
+            floor = _entry(entries, column, start) | ROW
+            if column == chosen or _entry(entries, column, stop - 1) <= floor:
+                continue
+            left, right = start, 0
+            for at in range(start, stop):
+                entry = _entry(entries, column, at)
+                entries[column, np.uint64(left)] = spare[np.uint64(right)] = entry
+                side = np.int64(goes_left[entry & ROW])
+                left, right = left + side, right + 1 - side
+            for at in range(right):
+                entries[column, np.uint64(left + at)] = spare[at]
+    return count
