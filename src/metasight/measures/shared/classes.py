@@ -1,14 +1,16 @@
 """The numeric view grouped by class."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from metasight.measures.registry import Qualified, intermediate
+from metasight.measures.registry import Qualified, intermediate, measure
 from metasight.measures.settings import Settings
 from metasight.measures.shared import sampling
 from metasight.measures.shared.numeric import View
+
+complexity = partial(measure, family="complexity", bounds=(0, 1), source="Lorena 2019")
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,12 @@ class ByClass:
 
     def residuals(self, code: int) -> np.ndarray:
         return self.members(code) - self.means[code]
+
+    def interpolated(self, rng: np.random.Generator) -> np.ndarray:
+        """In each row's place, a mix of two rows of its class, with a weight for each column."""
+        starts, sizes = (np.repeat(part, self.sizes) for part in (self.starts[:-1], self.sizes))
+        first, second = self.points[starts + (rng.random((2, len(starts))) * sizes).astype(np.intp)]
+        return first + (second - first) * rng.random(first.shape)
 
 
 @intermediate

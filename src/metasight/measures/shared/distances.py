@@ -47,9 +47,9 @@ class Points:
         rows, columns = self.size(row), other.size(column)
         _fill(left, rows, right, columns, upper, self.gower_width, tile.reshape(-1))
 
-    def strip(self, row: int, other: "Points") -> np.ndarray:
+    def strip(self, row: int, other: "Points", dtype: type = float) -> np.ndarray:
         """The distances from the block that starts at `row` to all of `other`."""
-        tile, strip = np.empty((TILE, TILE)), np.empty((self.size(row), other.count))
+        tile, strip = np.empty((TILE, TILE)), np.empty((self.size(row), other.count), dtype)
         for column in other.firsts:
             self.fill(tile, row, other, column)
             strip[:, column : column + TILE] = tile[: len(strip), : other.size(column)]
