@@ -7,7 +7,6 @@ from importlib import import_module
 from typing import Any, Literal
 
 from metasight.errors import InputError
-from metasight.io.formats import arff, delimited
 from metasight.io.formats.overrides import Overrides
 from metasight.io.formats.source import Given, Source, name_of, opened
 from metasight.io.table import Contents, Table
@@ -20,7 +19,7 @@ SUFFIXES = (
     *(".parquet", ".pq", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
 )
 
-# A file's first bytes -> its module in formats/, imported only when it is needed.
+# A file's first bytes -> its module in formats/.
 _BINARY_FORMATS = {b"PAR1": "parquet", b"PK\3\4": "excel", b"\xd0\xcf\x11\xe0": "excel"}
 _OTHER_FORMATS = {
     (b"%PDF",): "a PDF document",
@@ -87,13 +86,24 @@ def read_frame(path: Given, **overrides: Any) -> Contents:
 def _read(source: Source, overrides: Overrides) -> Contents:
     start = source.start(32)
     if module := _BINARY_FORMATS.get(start[:4]):
-        return import_module(f"metasight.io.formats.{module}").read(source, overrides)
+        return _read_as(module, source, overrides)
     for starts, what in _OTHER_FORMATS.items():
         if start.startswith(starts):
             raise InputError(f"It is {what}. Give the table as CSV, Excel, Parquet or ARFF.")
     notes = source.decode(overrides.encoding)
-    contents = (arff if arff.recognises(source) else delimited).read(source, overrides)
+    first = source.first_line().lower()
+    if first.startswith("@problemname"):
+        raise InputError("It holds time series. Use `metasight events`, or read_series.")
+    if first.count("\0") > len(first) / 3:
+        raise InputError("It is binary, or needs its encoding (--encoding), such as utf-16-le.")
+    declared = first.startswith(("@relation", "@attribute"))
+    contents = _read_as("arff" if declared else "delimited", source, overrides)
     return replace(contents, notes=(*notes, *contents.notes))
+
+
+def _read_as(format: str, source: Source, overrides: Overrides) -> Contents:
+    """Each module in formats/ is imported only when it is needed, so that commands start fast."""
+    return import_module(f"metasight.io.formats.{format}").read(source, overrides)
 
 
 @contextmanager

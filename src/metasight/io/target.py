@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Hashable, Iterator
 from itertools import islice
 
+import numpy as np
 import pandas as pd
 
 from metasight.errors import InputError, listing, unknown_name
@@ -23,16 +24,30 @@ _HINT = re.compile(
 _ONE_OF_SEVERAL = re.compile(r"(class|label|target|tag)(?![a-z])", re.IGNORECASE)
 _JUDGED_ROWS = 2_000
 _JUDGED_COLUMNS = 40
-_LISTED = 5
+_LISTED = 4
 
 
 def choose_target(contents: Contents, given: str | int | None) -> tuple[Hashable, list[str]]:
     """The target's column, and the notes that say why."""
     frame = contents.frame
     if given is not None:
-        name = _find(given, list(frame.columns))
-        return name, [f"The target is {name!r}, as given."]
-    sample = frame.iloc[:: max(1, len(frame) // _JUDGED_ROWS) | 1]
+        name = _find(given, contents)
+        note = f"The target is {name!r}, as given."
+    else:
+        name, note = _without_being_told(contents)
+    if not _is_count(frame[name]):
+        return name, [note]
+    return name, [
+        note,
+        f"{name!r} looks like a count, and each of its values is taken as a class. To predict "
+        "whether it is above 0, make that a column of its own.",
+    ]
+
+
+def _without_being_told(contents: Contents) -> tuple[Hashable, str]:
+    sample = contents.frame
+    if len(sample) > _JUDGED_ROWS:
+        sample = sample.take(np.random.default_rng(0).integers(len(sample), size=_JUDGED_ROWS))
     several = contents.targets if len(contents.targets) > 1 else _label_set(sample)
     if several:
         raise InputError(
@@ -42,24 +57,35 @@ def choose_target(contents: Contents, given: str | int | None) -> tuple[Hashable
     advice = "Use target (--target) to choose another"
     if contents.targets:
         name = contents.targets[0]
-        return name, [f"The target is {name!r}, as the file declares. {advice}."]
-    name, reason = _guess(sample, contents.named)
+        return name, f"The target is {name!r}, as the file declares. {advice}."
+    name, reason = _guess(contents, sample)
     others = list(islice(_plausible(sample, name), _LISTED))
     ending = f", such as {listing(others, _LISTED)}." if others else "."
-    return name, [f"The target is {name!r}, {reason}. {advice}{ending}"]
+    return name, f"The target is {name!r}, {reason}. {advice}{ending}"
 
 
-def _find(given: str | int, names: list[Hashable]) -> Hashable:
+def _find(given: str | int, contents: Contents) -> Hashable:
+    names = contents.frame.columns.tolist()
     for spelling in (str, lambda name: fold(unicodedata.normalize("NFKC", str(name)))):
         matches = [name for name in names if spelling(name) == spelling(given)]
         if len(matches) == 1:
             return matches[0]
-    raise unknown_name("column", given, names)
+    hint = "" if contents.named else " If the first row holds names, use header=True (--header)."
+    raise InputError(f"{unknown_name('column', given, names)}{hint}")
 
 
-def _guess(frame: pd.DataFrame, named: bool) -> tuple[Hashable, str]:
+def _is_count(column: pd.Series) -> bool:
+    """Mostly 0, then ever fewer 1s, 2s and 3s."""
+    if column.dtype.kind not in "iu":
+        return False
+    sizes = column.value_counts().sort_index()
+    falling = sizes.index[:4].tolist() == [0, 1, 2, 3] and sizes.iloc[1:4].is_monotonic_decreasing
+    return falling and 2 * sizes.iloc[0] > sizes.sum() and _holds_classes(column)
+
+
+def _guess(contents: Contents, frame: pd.DataFrame) -> tuple[Hashable, str]:
     keys = {re.sub(r"[\W_]", "", str(name).casefold()): name for name in frame.columns}
-    usable = (name for name in frame.columns[::-1] if _could_be_target(frame[name]))
+    usable = (name for name in frame.columns[::-1] if _could_be_target(contents.frame[name]))
     last = next(usable, frame.columns[-1])
     found = [keys[key] for key in _NAMES if key in keys] or [
         keys[key]
@@ -69,7 +95,7 @@ def _guess(frame: pd.DataFrame, named: bool) -> tuple[Hashable, str]:
     if found:
         return last if last in found else found[0], "going by its name"
     first = frame.columns[0]
-    if not named and not _holds_classes(frame[last]) and _holds_classes(frame[first]):
+    if not contents.named and not _holds_classes(frame[last]) and _holds_classes(frame[first]):
         return first, "the first column, since the last holds no classes"
     if last != frame.columns[-1]:
         return last, "the last column that is not empty or a date"

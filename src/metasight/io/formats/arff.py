@@ -10,14 +10,14 @@ import pandas as pd
 
 from metasight.errors import InputError, listing
 from metasight.io.columns import check_size
-from metasight.io.formats import cells, dates, layout, numbers
+from metasight.io.formats import body, cells, dates, numbers
 from metasight.io.formats.overrides import Overrides
 from metasight.io.formats.source import Source
 from metasight.io.table import Contents
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # A quote opens a value only at its start, so that O'Brien needs none.
-_VALUE = re.compile(rf"""\s*+({_QUOTED}|(?!['"])[^,]*+)\s*+(,|%.*|$)""")
+_VALUE = re.compile(rf"""\s*+({_QUOTED}|(?!['"])(?:\s*+[^\s,'"][^\s,]*+)*+)\s*+(,|$)""")
 _SPARSE_VALUE = re.compile(rf"""\s*+(\d{{1,9}})\s++({_QUOTED}|(?!['"])[^,]++)\s*+(?:,|$)""")
 _WORD = re.compile(rf"{_QUOTED}|[^\s,]++")
 _BEFORE_COMMENT = re.compile(rf"""(?:(?<![^\s,{{])(?:{_QUOTED})|[^%]|(?<=[^\s,}}'"])%)*+""")
@@ -56,14 +56,8 @@ class _Header:
     class_index: str | None = None
 
 
-def recognises(source: Source) -> bool:
-    with source.lines() as lines:
-        first = next((s for line in lines if (s := line.strip()) and s[0] not in "%#`"), "")
-    return bool(re.match(r"@(relation|attribute)\b", first, re.IGNORECASE))
-
-
 def read(source: Source, overrides: Overrides) -> Contents:
-    notes: list[str] = []
+    notes = overrides.notes_on_unused("ARFF", "encoding", "missing")
     with source.lines() as stream:
         stripped = enumerate(map(str.strip, stream), 1)
         lines = ((at, line) for at, line in stripped if line and not line.startswith("```"))
@@ -73,7 +67,7 @@ def read(source: Source, overrides: Overrides) -> Contents:
     if not data:
         raise InputError("It has no rows after @data. Check that it was saved in full.")
     check_size(len(data), len(attributes))
-    names = layout.distinct_names([attribute.name for attribute in attributes], notes)
+    names = body.distinct_names([attribute.name for attribute in attributes], notes)
     columns = cells.as_text_columns(_rows(data, attributes, notes), len(attributes))
     typed = {}
     for name, attribute, column in zip(names, attributes, columns, strict=True):

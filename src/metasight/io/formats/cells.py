@@ -22,7 +22,7 @@ Text: TypeAlias = pa.ChunkedArray
 
 _BATCH_CELLS = 1_000_000
 _GLANCE = 200
-_COMMON_GAPS = ("", "?", "NA", "N/A", "n/a", "null", "NULL", "None", "#N/A")
+COMMON_GAPS = ("", "?", "NA", "N/A", "n/a", "null", "NULL", "None", "#N/A")
 _MAYBE_THOUSANDS = r"^\s*[-+]?([1-9]\d{0,2}\.\d{3}|\d{1,3})\s*$"
 # A few words among many different numbers are slips, not categories.
 _FEWEST_DISTINCT_NUMBERS = 10
@@ -56,7 +56,7 @@ def without(column: Text, words: Collection[str]) -> Text:
 
 def plain_numbers(column: Text) -> np.ndarray | None:
     """The correctly rounded floats, if each cell is a gap or a number as programs write them."""
-    for clean in (lambda text: text, lambda text: without(text, _COMMON_GAPS)):
+    for clean in (lambda text: text, lambda text: without(text, COMMON_GAPS)):
         with suppress(pa.ArrowInvalid):
             # A cast that fails is slow, so try one chunk at a time, and a few cells first.
             parts = [clean(part).cast(pa.float64()) for part in (column[:20], *column.chunks)]
@@ -83,18 +83,28 @@ def typed_frame(
     notes: list[str],
     *,
     sep: str | None = None,
+    parsed_mark: str | None = None,
     stored_numbers: bool = False,
 ) -> pd.DataFrame:
-    """Empties `columns` as it goes. With `stored_numbers`, a plain 1.234 is never thousands."""
+    """Empties `columns` as it goes. Some may be floats already, parsed with `parsed_mark`.
+
+    With `stored_numbers`, a plain 1.234 is never thousands.
+    """
     for name in overrides.text:
         if name not in names:
             raise unknown_name("column", name, names)
     typist = _Typist(overrides, sep, stored_numbers)
+    typist.marks.update(parsed_mark or "")
     large = len(columns[0]) > 100_000
 
     def settle(at: int) -> Any:
         column, columns[at] = columns[at], None
-        found = typist.first_pass(names[at], column)
+        if column.type == pa.float64():
+            found = whole_if_possible(column.to_numpy())
+            if parsed_mark == "," and (np.floor(found) < found).any():
+                typist.remark_on_marks(names[at], "a decimal comma")
+        else:
+            found = typist.first_pass(names[at], column)
         if large:
             del column
             pa.default_memory_pool().release_unused()
@@ -106,8 +116,9 @@ def typed_frame(
         name: typist.second_pass(name, column) if isinstance(column, _Undecided) else column
         for name, column in zip(names, found, strict=True)
     }
+    position = {name: at for at, name in enumerate(names)}
     for message, which in sorted(typist.remarks.items()):
-        notes.append(message.replace("{}", listing(sorted(which, key=names.index)), 1))
+        notes.append(message.replace("{}", listing(sorted(which, key=position.__getitem__)), 1))
     return as_frame(typed)
 
 
@@ -179,6 +190,10 @@ class _Typist:
             )
         return self._numbers(name, column.coded, column.spellings, mark)
 
+    def remark_on_marks(self, name: str, what: str) -> None:
+        if self.overrides.decimal is None:
+            self.remarks[f"Read {what} in {{}}. Use decimal (--decimal) to override."].append(name)
+
     def _may_be_thousands(self, column: Text, values: np.ndarray) -> bool:
         """Whether 1.234 in this column of plain numbers could stand for 1234."""
         if self.overrides.decimal == ".":
@@ -199,12 +214,10 @@ class _Typist:
     ) -> np.ndarray:
         fits = spellings.fits[mark]
         written = spellings.text.filter(pa.array(fits))
-        if self.overrides.decimal is None:
-            advice = "Use decimal (--decimal) to override."
-            if mark == "," and any_match(written, ","):
-                self.remarks[f"Read a decimal comma in {{}}. {advice}"].append(name)
-            if any_match(written, "[ ',]" if mark == "." else "[ '.]"):
-                self.remarks[f"Read thousands separators in {{}}. {advice}"].append(name)
+        if mark == "," and any_match(written, ","):
+            self.remark_on_marks(name, "a decimal comma")
+        if any_match(written, "[ ',]" if mark == "." else "[ '.]"):
+            self.remark_on_marks(name, "thousands separators")
         advice = "Use text (--text) to keep a column as written."
         if spellings.has_units:
             self.remarks[f"Dropped currency and percent signs in {{}}. {advice}"].append(name)

@@ -12,14 +12,15 @@ import pyarrow.compute as pc
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _CLOCK = r"([T ,]{1,3}\d\d?:\d\d[\d:.,+\- apmzutcg]{0,30})?"
 _YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
-_YEAR_LAST = r"\d\d?[-/]\d\d?[-/](\d\d){1,2}|\d\d?\.\d\d?\.\d{4}"
+_YEAR_LAST = r"\d\d?[-/]\d\d?[-/](\d\d){1,2}|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
 _IN_WORDS = rf"\d\d?[- ]{_MONTH}[- ,]{{1,2}}(\d\d){{1,2}}|{_MONTH} \d\d?,? \d{{4}}"
 _ANY = re.compile(rf"({_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}){_CLOCK}", re.IGNORECASE)
+_YEAR_AT_EITHER_END = r"^\d\d-(0\d|1[0-2])-([0-2]\d|3[01])($|\D)"
 _PARTS = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})"
 
 
 class AmbiguousOrder(Exception):
-    """Every value is a date with the day first, and also with the month first."""
+    """The values are dates in more than one order of day, month and year."""
 
 
 def looks_like_one(value: str) -> bool:
@@ -34,8 +35,10 @@ def parse(values: pa.Array, day_first: bool | None) -> tuple[np.ndarray, bool | 
         return values.cast(pa.timestamp("us")).to_numpy(), None
     if not pc.all(pc.match_substring_regex(values, f"^{_ANY.pattern}$", ignore_case=True)).as_py():
         return None
+    if day_first is None and pc.all(pc.match_substring_regex(values, _YEAR_AT_EITHER_END)).as_py():
+        raise AmbiguousOrder
     for years, century in (("69|[7-9][0-9]", 19), ("[0-6][0-9]", 20)):
-        short = rf"^(\d\d?[-/]\d\d?)[-/]({years})($|\D)"
+        short = rf"^(\d\d?[-/.]\d\d?)[-/.]({years})($|\D)"
         values = pc.replace_substring_regex(values, short, rf"\1-{century}\2\3")
     readings = {}
     for order in (True, False) if day_first is None else (day_first,):

@@ -3,18 +3,18 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, tee
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from metasight.errors import InputError
 from metasight.io.columns import check_size
-from metasight.io.formats import cells, layout, numbers
+from metasight.io.formats import body, cells, layout, numbers
 from metasight.io.formats.layout import Row
 from metasight.io.formats.overrides import SEPARATORS, Overrides
 from metasight.io.formats.source import Source
@@ -23,10 +23,15 @@ from metasight.io.table import Contents
 # On a tie the earlier wins: commas and spaces also occur inside values.
 _CANDIDATES = "\t;|, "
 _ANY_SEPARATOR = re.compile(r"[\t;|,]")
+_SPACED_NUMBERS = re.compile(r"(\d  |\.\d+ ) *-?\d")
 _SEPARATOR_LINE = re.compile(r'"?sep=([\t;|, :])"?[,;]*\s*', re.IGNORECASE)
 _SINGLE_QUOTED = re.compile(r"(?:^|[\t;|, ])'[^'\n]*'(?=[\t;|, \r]|$)", re.MULTILINE)
+_SNIFFED_LINES = 200
 _SNIFFED_CHARACTERS = 2**16
-_BLOCK_BYTES = 2**23
+_BLOCK_BYTES = 2**21
+# Not 1.234, which may be a thousand and more.
+_SURE_DECIMAL = re.compile(r"^ *-?(?![1-9]\d{0,2}[.,]\d{3} *$)\d+([.,])\d+ *$", re.MULTILINE)
+_DIGIT = re.compile(r"\d")
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,26 @@ class _Dialect:
         lines = islice(lines, skip, None)
         if self.sep == " ":
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-        reader = csv.reader(
+        lines, copies = tee(lines)
+        reader = self._reader(lines)
+        line = skip + 1
+        try:
+            for values in reader:
+                own = list(islice(copies, skip + reader.line_num + 1 - line))
+                # Strict parsing finds a quote that swallowed a line end, but forbids padding.
+                if strict and values and (len(own) > 1 or values[-1].endswith(("\n", "\r"))):
+                    list(self._reader(own, strict=True))
+                if any(map(str.strip, values)):
+                    yield Row(line, values)
+                line += len(own)
+        except csv.Error:
+            raise InputError(
+                f"A quote in the row at line {line:,} is not closed where its value ends. "
+                "Fix it, or use quote (--quote none) if quotes are part of the values."
+            ) from None
+
+    def _reader(self, lines: Iterable[str], *, strict: bool = False) -> Any:
+        return csv.reader(
             lines,
             delimiter=self.sep,
             quotechar=self.quote,
@@ -55,17 +79,6 @@ class _Dialect:
             skipinitialspace=True,
             strict=strict,
         )
-        line = skip + 1
-        try:
-            for values in reader:
-                if any(map(str.strip, values)):
-                    yield Row(line, values)
-                line = skip + reader.line_num + 1
-        except csv.Error:
-            raise InputError(
-                f"A quote in the row at line {line:,} is not closed where its value ends. "
-                "Fix it, or use quote (--quote none) if quotes are part of the values."
-            ) from None
 
 
 def read(source: Source, overrides: Overrides) -> Contents:
@@ -80,16 +93,21 @@ def read(source: Source, overrides: Overrides) -> Contents:
         sep = overrides.sep or (declared[1] if declared else None)
         dialect = _sniff(_sample([] if declared else [first], sample), sep, overrides.quote, notes)
     with source.lines() as lines:
-        top = layout.find_top(list(islice(dialect.rows(lines, skip), layout.HEAD_ROWS)), overrides)
-    body = _read_regular(source, dialect, top) or _read_by_row(source, dialect, top, overrides)
-    names, body = layout.tidy(top, body, overrides, notes)
-    frame = cells.typed_frame(names, body, overrides, notes, sep=dialect.sep)
+        top = layout.find_top(dialect.rows(lines, skip), overrides)
+    mark, plain = _plain_columns(top, dialect.sep, overrides)
+    columns = (
+        (_read_regular(source, dialect, top, mark, plain) if plain else None)
+        or _read_regular(source, dialect, top)
+        or _read_by_row(source, dialect, top, overrides)
+    )
+    names, columns = body.tidy(top, columns, overrides, notes)
+    frame = cells.typed_frame(names, columns, overrides, notes, sep=dialect.sep, parsed_mark=mark)
     return Contents(frame, tuple(notes), named=top.header is not None)
 
 
 def _sample(start: list[str], lines: Iterator[str]) -> list[str]:
     size = 0
-    for line in islice(lines, layout.HEAD_ROWS):
+    for line in islice(lines, _SNIFFED_LINES):
         start.append(line)
         size += len(line)
         if size > _SNIFFED_CHARACTERS and len(start) > 20:
@@ -122,12 +140,45 @@ def _fit(dialect: _Dialect, lines: list[str]) -> float:
     if 2 * widths.total() <= len(rows) and max(widths.values(), default=0) < 10:
         return 0
     values = [value for row in rows[-20:] for value in row[:100]]
-    split = sum(not _ANY_SEPARATOR.search(v) or numbers.looks_like_one(v) for v in values)
+    split = sum(map(_is_one_value, values))
     return max(widths.values()) / len(rows) + split / len(values) / 2
 
 
-def _read_regular(source: Source, dialect: _Dialect, top: layout.Top) -> list[cells.Text] | None:
-    """Arrow's parallel reader, if every line is one full row."""
+def _is_one_value(text: str) -> bool:
+    if _SPACED_NUMBERS.search(text):
+        return False
+    return not _ANY_SEPARATOR.search(text) or numbers.looks_like_one(text)
+
+
+def _plain_columns(top: layout.Top, sep: str, overrides: Overrides) -> tuple[str | None, set[int]]:
+    """The decimal mark that the first rows show, and the columns that are plain numbers there.
+
+    Arrow can parse those without keeping their text, which halves the time and the memory.
+    """
+    if overrides.missing or overrides.text:
+        return None, set()
+    columns = ["\n".join(values) + "\n" for values in zip(*top.examples, strict=True)]
+    marks = {found[1] for column in columns if (found := _SURE_DECIMAL.search(column))}
+    mark = overrides.decimal or (marks.pop() if len(marks) == 1 else None)
+    if mark is None and (marks or sep != ","):
+        return None, set()
+    gaps = "|".join(map(re.escape, cells.COMMON_GAPS))
+    plain = re.compile(
+        rf"(?: *-?\d*+[{mark or '.'}]?\d*(?:[eE][-+]?\d+)?(?<=\d) *\n|(?:{gaps})\n)++"
+    )
+    return mark, {
+        at for at, text in enumerate(columns) if plain.fullmatch(text) and _DIGIT.search(text)
+    }
+
+
+def _read_regular(
+    source: Source,
+    dialect: _Dialect,
+    top: layout.Top,
+    mark: str | None = None,
+    plain: Collection[int] = (),
+) -> list[cells.Text] | None:
+    """Arrow's parallel reader, if every line is one full row and `plain` holds only numbers."""
     if dialect.sep == " ":
         return None
     names = [str(at) for at in range(top.width)]
@@ -137,7 +188,7 @@ def _read_regular(source: Source, dialect: _Dialect, top: layout.Top) -> list[ce
             arrow_csv.ReadOptions(
                 skip_rows=top.first_line - 1,
                 column_names=names,
-                block_size=max(_BLOCK_BYTES, min(2**13 * top.width, 2**28)),
+                block_size=max(_BLOCK_BYTES, min(2**14 * top.width, 2**28)),
             ),
             arrow_csv.ParseOptions(
                 delimiter=dialect.sep,
@@ -145,20 +196,22 @@ def _read_regular(source: Source, dialect: _Dialect, top: layout.Top) -> list[ce
                 escape_char=dialect.escape or False,
             ),
             arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
+                column_types={n: pa.float64() if int(n) in plain else pa.string() for n in names},
+                null_values=list(cells.COMMON_GAPS),
+                decimal_point=mark or ".",
             ),
         )
         check_size(*table.shape)
-        if not any(_is_misquoted(chunk, dialect) for c in table.columns for chunk in c.chunks):
-            return table.columns
+        columns = table.columns
+        text = (part for at, c in enumerate(columns) if at not in plain for part in c.chunks)
+        if not any(_is_misquoted(part, dialect) for part in text):
+            return columns
     return None
 
 
 def _is_misquoted(chunk: pa.StringArray, dialect: _Dialect) -> bool:
     """Arrow reads on past a quote that is never closed, and misses one after a space."""
-    text = np.frombuffer(chunk.buffers()[2] or b"", np.uint8).tobytes()
+    text = bytes(chunk.buffers()[2] or b"")
     if b"\n" in text or b"\r" in text:
         return True
     quote = dialect.quote
@@ -170,4 +223,4 @@ def _read_by_row(
 ) -> list[cells.Text]:
     with source.lines() as lines:
         rows = dialect.rows(lines, top.first_line - 1, strict=True)
-        return cells.as_text_columns(layout.evened(rows, top, overrides), top.width)
+        return cells.as_text_columns(body.evened(rows, top, overrides), top.width)

@@ -1,32 +1,43 @@
 """Excel and OpenDocument workbooks."""
 
+import re
+import zipfile
+import zlib
 from datetime import timedelta
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from metasight.errors import InputError, listing, unknown_name
-from metasight.io.columns import check_size
-from metasight.io.formats import cells, layout
+from metasight.errors import InputError, LimitError, listing, unknown_name
+from metasight.io.formats import body, cells, layout
 from metasight.io.formats.overrides import Overrides
 from metasight.io.formats.source import Source
 from metasight.io.table import Contents
 
 # A sheet with fewer rows, or one column, is a cover page if another holds more.
 _FEWEST_ROWS = 10
+MAX_SHEET_CELLS = 100_000_000
+_DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
 
 
 def read(source: Source, overrides: Overrides) -> Contents:
     try:
+        _check_extent(source)
         with source.path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
         name = _choose_sheet(book, overrides.sheet)
-        sheet = book.get_sheet_by_name(name)
-        check_size(sheet.height, sheet.width)
+        has_merges = not _is_opendocument(source)  # calamine reads none from those
+        sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
+        _check_area(sheet.total_height, sheet.total_width)
         values = sheet.to_python(skip_empty_area=False)
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(
             f"It cannot be read as a workbook ({error}). Save it again, without a password."
         ) from None
+    # A value merged over several rows belongs to each of them.
+    for (first, column), (last, _) in sheet.merged_cell_ranges if has_merges else ():
+        for row in values[first + 1 : last + 1]:
+            row[column : column + 1] = values[first][column : column + 1]
     notes = []
     if overrides.sheet is None and (others := [n for n in book.sheet_names if n != name]):
         notes.append(
@@ -34,11 +45,45 @@ def read(source: Source, overrides: Overrides) -> Contents:
         )
     rows = [layout.Row(line, list(map(_text, row))) for line, row in enumerate(values, 1)]
     rows = [row for row in rows[overrides.skip_rows :] if row.filled]
-    top = layout.find_top(rows[: layout.HEAD_ROWS], overrides)
-    body = cells.as_text_columns((r.cells for r in rows if r.line >= top.first_line), top.width)
-    names, body = layout.tidy(top, body, overrides, notes)
-    frame = cells.typed_frame(names, body, overrides, notes, stored_numbers=True)
+    top = layout.find_top(rows, overrides)
+    columns = cells.as_text_columns((r.cells for r in rows if r.line >= top.first_line), top.width)
+    names, columns = body.tidy(top, columns, overrides, notes)
+    frame = cells.typed_frame(names, columns, overrides, notes, stored_numbers=True)
     return Contents(frame, tuple(notes), named=top.header is not None)
+
+
+def _is_opendocument(source: Source) -> bool:
+    if source.start(2) != b"PK":
+        return False
+    with zipfile.ZipFile(source.path) as archive:
+        return "content.xml" in archive.namelist()
+
+
+def _check_extent(source: Source) -> None:
+    """calamine allocates the whole rectangle, and one far-off cell would end the process."""
+    if source.start(2) != b"PK":
+        return
+    with zipfile.ZipFile(source.path) as archive:
+        for name in (n for n in archive.namelist() if n.startswith("xl/worksheets/sheet")):
+            with archive.open(name) as stream:
+                declared = _extent(_DIMENSION.findall(stream.read(4096)))
+            # Formatting alone also widens the declared range.
+            if declared[0] * declared[1] > MAX_SHEET_CELLS:
+                _check_area(*_extent(_FILLED_CELL.findall(archive.read(name))))
+
+
+def _extent(addresses: list[tuple[bytes, bytes]]) -> tuple[int, int]:
+    rows = max((int(row) for _, row in addresses), default=0)
+    letters = max((column.rjust(3, b"@") for column, _ in addresses), default=b"")
+    return rows, sum((letter - ord("@")) * 26**at for at, letter in enumerate(letters[::-1]))
+
+
+def _check_area(rows: int, columns: int) -> None:
+    if rows * columns > MAX_SHEET_CELLS:
+        raise LimitError(
+            f"A sheet reaches row {rows:,} and column {columns:,}; the limit is "
+            f"{MAX_SHEET_CELLS:,} cells. Clear any stray cells, or save the table as CSV."
+        )
 
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None) -> str:
@@ -56,7 +101,7 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None) -> str:
         return visible[0]
     sizes = {}
     for name in visible:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.height >= _FEWEST_ROWS and sheet.width > 1:
             return name
         sizes[name] = sheet.height * sheet.width

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from metasight.errors import InputError
+from metasight.errors import InputError, listing
 
 SEPARATORS = {"comma": ",", "tab": "\t", "semicolon": ";", "pipe": "|", "space": " "}
 
@@ -45,6 +45,10 @@ class Overrides:
             if count is not None and (not isinstance(count, int) or count < 0):
                 raise InputError(f"{name} must be a whole number, 0 or more, not {count!r}.")
         self.missing, self.text = _words(self.missing), _words(self.text)
+
+    def notes_on_unused(self, format: str, *used: str) -> list[str]:
+        given = [n for n, value in vars(self).items() if value not in (None, ()) and n not in used]
+        return [f"Ignored {listing(given)}: {format} declares its own structure."] if given else []
 
 
 def _words(given: Collection[str] | None) -> tuple[str, ...]:

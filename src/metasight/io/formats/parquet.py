@@ -16,7 +16,7 @@ def read(source: Source, overrides: Overrides) -> Contents:
         with pa.OSFile(str(source.path)) as stream:
             metadata = parquet.read_metadata(stream)
             check_size(metadata.num_rows, metadata.num_columns)
-            return Contents(pd.read_parquet(stream))
+            return Contents(pd.read_parquet(stream), tuple(overrides.notes_on_unused("Parquet")))
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:

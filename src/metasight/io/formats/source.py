@@ -20,10 +20,16 @@ MAX_BYTES = 20 * 2**30
 # Tables shrink 3 to 100 times. The ratio refuses a runaway archive long before MAX_BYTES.
 MAX_RATIO = 500
 ALWAYS_UNPACKED = 2**28
+MAX_LINE = 50_000_000
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# In order of preference. Tables are too unlike prose for a guess by language to be safe.
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 2**22
-_PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ\0": lzma}
+_PACKERS: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip,
+    **{b"BZh%d1AY" % level: bz2 for level in range(1, 10)},
+    b"\xfd7zXZ\0": lzma,
+}
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
 
 Given = str | os.PathLike[str] | IO[bytes] | IO[str]
@@ -49,6 +55,16 @@ class Source:
     def lines(self) -> IO[str]:
         return self.path.open(encoding="utf-8-sig", newline="")
 
+    def first_line(self) -> str:
+        """The first line that is not blank or a comment."""
+        with self.lines() as text:
+            while line := text.readline(MAX_LINE + 1):
+                if len(line) > MAX_LINE:
+                    raise LimitError(f"A line is longer than the limit of {MAX_LINE:,} characters.")
+                if line.strip()[:1] not in "%#`":
+                    return line.strip()
+        return ""
+
     def decode(self, encoding: str | None) -> list[str]:
         """Make the file UTF-8, and return the note on a guess."""
         notes = []
@@ -57,13 +73,14 @@ class Source:
 
             sample = self.start(_SAMPLE_BYTES)
             whole_lines = sample.rpartition(b"\n")[0] if len(sample) == _SAMPLE_BYTES else sample
-            match = from_bytes(whole_lines, cp_isolation=_ENCODINGS, threshold=1).best()
-            if match is None:
+            matches = from_bytes(whole_lines, cp_isolation=_ENCODINGS, threshold=float("inf"))
+            if not matches:
                 raise InputError(
                     "It is not a table in a known format or text encoding. "
                     "If it is text, give its encoding (--encoding), such as cp932."
                 )
-            encoding = match.encoding
+            valid = (name for match in matches for name in match.could_be_from_charset)
+            encoding = min(valid, key=_ENCODINGS.index)
             if encoding != "utf_8":
                 notes.append(f"Read the text as {encoding}. Use encoding (--encoding) to override.")
         try:
@@ -122,7 +139,7 @@ def opened(given: Given) -> Iterator[Source]:
             source.spool(given)
         elif os.fspath(given) == "-":
             source.spool(sys.stdin.buffer)
-        elif (path := Path(os.path.expanduser(given))).is_file():  # noqa: PTH111
+        elif (path := Path(os.path.expanduser(given))).is_file():  # noqa: PTH111 (never raises)
             source.path = path
         elif path.is_dir():
             raise InputError("It is a folder. Give one of the files in it.")
