@@ -120,6 +120,7 @@ def test_a_missing_header_loses_no_row(text):
         ("red,n,b", ["red,y,a", "blue,n,b"], False),
         ("0.5,3.5,rare", ["1.5,2.5,a", "2.5,0.5,b"], False),
         (",,,,a", ["1,2,3,4,a", "4,3,2,1,b"], False),
+        ("1,y,a", ["1,y,a", "2,n,b"], False),
         ("oops,7,3,5", ["1,2,3,4", "4,3,2,1"], False),
     ],
 )
@@ -127,6 +128,19 @@ def test_the_first_row_is_told_by_the_rows_below(first, rows, is_header):
     found = read(lines(first, *rows * 10))
     assert (found.named, len(found.frame)) == (is_header, 21 - is_header)
     assert read(lines(first, *rows * 10), header=not is_header).named != is_header
+
+
+@pytest.mark.parametrize(
+    "above", [["Made by,Ann", "Rows,20", ""], ["Report,,", "Made by,Ann,"], ["Report", ""]]
+)
+def test_details_above_a_table_without_numbers(above):
+    found = read(lines(*above, "colour,size,kind", *["red,big,a", "blue,small,b"] * 10))
+    assert (list(found.frame), len(found.frame)) == (["colour", "size", "kind"], 20)
+
+
+def test_a_markdown_table():
+    found = read(lines("| x | kind |", "|---:|---|", "| 1.5 | a |", "| 2.5 | b |"))
+    assert found.frame.to_dict("list") == {"x": [1.5, 2.5], "kind": ["a", "b"]}
 
 
 def test_repeated_blank_and_absent_names():
@@ -148,6 +162,7 @@ def test_words_that_are_gaps_only_among_numbers():
     text = lines("x,care,region", "1.5,none,EU", "-,full,NA", "#DIV/0!,-,US", "-999,full,NA")
     frame = read(text, missing=["-999"]).frame
     assert frame["x"].isna().tolist() == [False, True, True, True]
+    assert "'-', '#DIV/0!'" in read(text).notes[0]
     assert frame["care"].tolist() == ["none", "full", "-", "full"]
     assert frame["region"].tolist() == ["EU", "NA", "US", "NA"]
 

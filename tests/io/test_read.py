@@ -92,6 +92,7 @@ def test_a_path_is_never_a_pattern_or_an_address(tmp_path):
         (b'[{"x": 1, "y": 2}]', "is JSON"),
         (b"# about\n@problemName walks\n@data\n1,2:a\n", "time series"),
         (b"PAR1 and no more", "as Parquet"),
+        (pd.DataFrame({"x": ["zebra"]}).to_parquet().replace(b"zebra", b"z\xffbra"), "as Parquet"),
         (b"\xd0\xcf\x11\xe0 and no more", "as a workbook"),
         (zipped(CSV, ["a.csv", "b.csv"]), "holds 2 files"),
         (bytes(range(256)), "--encoding"),

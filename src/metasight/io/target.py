@@ -56,8 +56,8 @@ def _without_being_told(contents: Contents) -> tuple[Hashable, str]:
         )
     advice = "Use target (--target) to choose another"
     if contents.targets:
-        name = contents.targets[0]
-        return name, f"The target is {name!r}, as the file declares. {advice}."
+        (declared,) = contents.targets
+        return declared, f"The target is {declared!r}, as the file declares. {advice}."
     name, reason = _guess(contents, sample)
     others = list(islice(_plausible(sample, name), _LISTED))
     ending = f", such as {listing(others, _LISTED)}." if others else "."

@@ -20,7 +20,7 @@ from metasight.io.formats.overrides import Overrides
 
 Text: TypeAlias = pa.ChunkedArray
 
-_BATCH_CELLS = 1_000_000
+_BATCH_CELLS = 20_000
 _GLANCE = 200
 COMMON_GAPS = ("", "?", "NA", "N/A", "n/a", "null", "NULL", "None", "#N/A")
 _MAYBE_THOUSANDS = r"^\s*[-+]?([1-9]\d{0,2}\.\d{3}|\d{1,3})\s*$"
@@ -221,7 +221,7 @@ class _Typist:
         advice = "Use text (--text) to keep a column as written."
         if spellings.has_units:
             self.remarks[f"Dropped currency and percent signs in {{}}. {advice}"].append(name)
-        if (strays := ~fits & ~spellings.gaps).any():
+        if (strays := ~fits & ~_among(spellings.text, MISSING_WORDS | {"na"})).any():
             words = listing((w[:30] for w in coded.values.filter(pa.array(strays)).to_pylist()), 3)
             count = coded.rows_with(strays)
             message = f"In {{}}, took {count:,} cell(s) with no number as missing: {words}."

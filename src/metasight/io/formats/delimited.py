@@ -184,7 +184,7 @@ def _read_regular(
     names = [str(at) for at in range(top.width)]
     with suppress(pa.ArrowInvalid):
         table = arrow_csv.read_csv(
-            pa.OSFile(str(source.path)),
+            pa.OSFile(bytes(source.path)),
             arrow_csv.ReadOptions(
                 skip_rows=top.first_line - 1,
                 column_names=names,

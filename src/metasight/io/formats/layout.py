@@ -16,6 +16,7 @@ from metasight.io.formats.overrides import Overrides
 
 _HEAD_ROWS = 200
 _HEAD_CELLS = 1_000_000
+_RULE = re.compile(r":?[-=+]{3,}:?")  # under the names in Markdown and in SQL output
 _EXAMPLES = 50
 _MOST_TITLE_ROWS = 60
 # A wide table's first and last columns say enough about its header.
@@ -97,7 +98,7 @@ class _Profile:
         found, words, known, strangers = [], 0, 0, 0
         own = self.copies[tuple(row.cells)]
         # A header may recur where files were joined, but a row that recurs often is data.
-        own = own if own <= 1 or self.numeric else 1
+        own = own if own <= 1 or 10 * own < self.copies.total() else 1
         cells = [""] * (self.used - len(row.cells)) + row.cells
         for at, counts in sorted(self.counts.items()):
             if numbers.is_gap(value := cells[at].strip()):
@@ -132,6 +133,8 @@ def find_top(filled_rows: Iterable[Row], overrides: Overrides) -> Top:
         while start and profile.fits(rows[start - 1]) and _holds_data(rows[start - 1], profile):
             start -= 1
     first = first if named else start
+    if first < len(rows) and all(map(_RULE.fullmatch, rows[first].filled)):
+        first += 1
     if first >= len(rows):
         raise InputError("It has a header but no rows. Check that it was saved in full.")
     notes = []
@@ -140,7 +143,7 @@ def find_top(filled_rows: Iterable[Row], overrides: Overrides) -> Top:
             f"Skipped {rows[start].line - 1} line(s) above the table, starting with "
             f"{rows[0].filled[0][:40]!r}. Use skip_rows (--skip-rows) to override."
         )
-    if first > start + 1:
+    if first > start + 1 and not _RULE.fullmatch(rows[start + 1].filled[0]):
         notes.append(
             f"Skipped line {rows[start + 1].line} as units ({listing(rows[start + 1].filled, 3)}). "
             "Use header=True (--header) to read it as data."
@@ -213,7 +216,15 @@ def _find_start(rows: list[Row], profile: _Profile) -> tuple[int, int]:
         best = max(labels, key=lambda at: len(set(rows[at].filled)))
         if profile.is_full(rows[best]) or profile.used == 2 == len(rows[best].cells):
             return best, labels[-1] + 1
-    start = next((at for at, row in enumerate(rows) if profile.is_full(row)), 0)
+    full = [at for at, row in enumerate(rows[:_MOST_TITLE_ROWS]) if profile.is_full(row)] or [0]
+    start = full[0]
+    # Without numbers to go by, the data starts with the first value that recurs. The header is
+    # the last row before it that follows a blank line or is fuller than the rest.
+    data = next((at for at in full if _holds_data(rows[at], profile)), start)
+    for at in (at for at in full[1:] if at < data):
+        after_blank = rows[at - 1].line < rows[at].line - 1
+        if (after_blank and at == data - 1) or len(rows[at].filled) > len(rows[start].filled):
+            start = at
     return start, start + 1
 
 

@@ -13,10 +13,16 @@ from metasight.io.table import Contents
 
 def read(source: Source, overrides: Overrides) -> Contents:
     try:
-        with pa.OSFile(str(source.path)) as stream:
+        with pa.OSFile(bytes(source.path)) as stream:
             metadata = parquet.read_metadata(stream)
             check_size(metadata.num_rows, metadata.num_columns)
-            return Contents(pd.read_parquet(stream), tuple(overrides.notes_on_unused("Parquet")))
+            frame = pd.read_parquet(stream)
+        # Arrow does not check stored text, and damaged text would fail much later.
+        for _, column in frame.select_dtypes(exclude="number").items():
+            text = column.cat.categories if column.dtype == "category" else column
+            if isinstance(text.array, pd.arrays.ArrowExtensionArray):
+                pa.array(text.array).validate(full=True)
+        return Contents(frame, tuple(overrides.notes_on_unused("Parquet")))
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
