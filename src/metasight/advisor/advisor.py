@@ -198,7 +198,9 @@ class Advisor:
             model = storage.restore(Model, arrays)
             # A trial run finds any shape or index that does not fit.
             trial = model.apply(np.ones((1, len(subject.features))))
-            sizes = {len(model.known_latent), *map(len, subject.datasets.values())}
+            sizes = set(
+                map(len, (model.known_latent, model.known_scores, *subject.datasets.values()))
+            )
             if trial.scores.shape[1] != len(subject.learners) or len(sizes) > 1:
                 raise ValueError("its names and arrays do not match")
         loaded = cls(metric=subject.metric, features=subject.features)

@@ -1,6 +1,6 @@
 """A table's feature columns as one typed array, and the conversion from any frame."""
 
-import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from metasight.errors import InputError, LimitError
+from metasight.io.formats.dates import looks_like_one
 
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 1_000_000
@@ -16,12 +17,6 @@ MAX_CELLS = 2_000_000_000
 
 MISSING_WORDS = frozenset({"", "?", "n/a", "#n/a", "nan", "null", "<na>"})
 _ANSWERS = frozenset({"y", "n", "t", "f", "m", "no", "ok"})
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/])\d\d?\3(\d\d){{1,2}}|\d\d?\.\d\d?\.\d{{4}}"
-    rf"|\d\d?[- ]{_MONTH}[- ,]+(\d\d){{1,2}}|{_MONTH} \d\d?,? \d{{4}})([T ,]+\d\d?:\d\d.*)?",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -157,7 +152,7 @@ def typed(
     if not declared and (numbers := _as_numbers(spellings)) is not None:
         return np.append(numbers, np.nan)[codes], None, False
     values, levels = _by_frequency(*merge_spellings(codes, spellings))
-    is_date = bool(levels) and not categorical and all(map(_DATE.fullmatch, levels))
+    is_date = bool(levels) and not categorical and all(map(looks_like_one, levels))
     return values, levels, is_date
 
 
@@ -181,7 +176,7 @@ def merge_spellings(codes: np.ndarray, spellings: list[str]) -> tuple[np.ndarray
     keys = [fold(text) for text in spellings]
     if all(len(key) <= 2 for key in keys) and not _ANSWERS.issuperset(set(keys) - MISSING_WORDS):
         # In short codes, such as the genotypes Aa and aa, case is the meaning.
-        keys = [text.strip() for text in spellings]
+        keys = [unicodedata.normalize("NFKC", text).strip() for text in spellings]
     counts = np.bincount(codes[codes >= 0], minlength=len(keys))
     position: dict[str, int] = {}
     names: list[str] = []
@@ -195,7 +190,7 @@ def merge_spellings(codes: np.ndarray, spellings: list[str]) -> tuple[np.ndarray
 
 
 def fold(text: str) -> str:
-    return " ".join(text.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
 def _spelling(value: object) -> str:

@@ -160,7 +160,8 @@ def _times(time: Any, columns: Columns) -> np.ndarray | None:
     if moments.hasnans:
         raise InputError(
             f"The time {spellings[moments.isna().argmax()]!r} cannot be put in order. "
-            "Use numbers, or dates written as 2024-01-31."
+            "Use numbers or dates written as 2024-01-31, or read the file with day_first "
+            "(--day-first or --month-first)."
         )
     return moments.asi8[times.astype(np.intp)].astype(float)
 
@@ -208,7 +209,9 @@ def _without_misleading(table: Prepared, *, drop: set[str], keep: set[str]) -> P
         table = table.noting(f"Left out {names}: {kind}. Use keep (--keep) to override.")
     kept = [at for at, name in enumerate(columns.names) if at not in verdicts and name not in drop]
     if not kept:
-        raise InputError(" ".join(("No feature column is left.", *table.notes)))
+        continuous = table.y is not None and table.classes is None
+        also = ", and the target is continuous" if continuous else ""
+        raise InputError(" ".join((f"No feature column is left{also}.", *table.notes)))
     return replace(table, columns=columns.select(kept))
 
 

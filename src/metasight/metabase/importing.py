@@ -23,9 +23,9 @@ def matched(
     if not isinstance(source, pd.DataFrame):
         from metasight.io.read import read_frame
 
-        frame, guesses = read_frame(source)
-        source = frame.set_index(frame.columns[0])
-        notes += guesses
+        contents = read_frame(source, header=True)
+        source = contents.frame.set_index(contents.frame.columns[0])
+        notes += contents.notes
     source = source.set_axis(_texts(source.index.to_series()))
     if source.index.hasnans or source.index.has_duplicates:
         repeated = source.index[source.index.duplicated() | source.index.isna()]

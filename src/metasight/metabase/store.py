@@ -35,7 +35,7 @@ class MetaBase:
     @classmethod
     def bundled(cls) -> "MetaBase":
         """The metabase that ships with metasight. To extend it, `copy` it first."""
-        return cls(BUNDLED)
+        return cls(BUNDLED, create=False)
 
     def __repr__(self) -> str:
         return f"MetaBase({self.path.name!r}: {len(self._names())} datasets)"

@@ -1,0 +1,180 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from tables import synthetic
+
+import metasight as ms
+from metasight.measures import registry
+
+QUICK = {"families": ["general"], "n_jobs": 1}
+ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
+
+
+def results(path):
+    base = ms.MetaBase(path)
+    return base.folds.drop(columns="seconds").join(base.features, on="dataset")
+
+
+def start_build(path, folder, *options):
+    arguments = [path, folder, "--learners", "standins.Dawdler", "--families", "general", *options]
+    return subprocess.Popen(
+        [sys.executable, "-m", "metasight", "build", *map(str, arguments)],
+        env=ENVIRONMENT,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def wait_for_runs(path, count):
+    deadline = time.monotonic() + 120
+    while not (path.exists() and len(ms.MetaBase(path).runs) >= count):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+@pytest.fixture(scope="module")
+def undisturbed(table_folder, tmp_path_factory):
+    path = tmp_path_factory.mktemp("undisturbed") / "base.db"
+    ms.build(path, table_folder, learners=["standins.Dawdler"], families=["general"], n_jobs=2)
+    return results(path)
+
+
+def test_a_build_stores_the_manifest_and_what_evaluate_gives(small_base, table_folder):
+    assert small_base.datasets["lineage"].tolist()[:4] == ["pair", "pair", "alone", "t3"]
+    assert small_base.datasets.loc["t0", ["openml_id", "credit"]].tolist() == [10, "A. Donor"]
+    assert len(small_base.folds) == 9 * 3 * 15
+    table = ms.read_table(table_folder / "t4.csv")
+    measured = ms.evaluate(table.X, table.y, learners=["dt", "lr", "nb"])["auc"]
+    np.testing.assert_allclose(small_base.metric("auc", single_run=True).loc["t4"], measured, 1e-4)
+
+
+def test_only_what_changed_is_scored_again(small_base, table_folder, tmp_path):
+    base, folder = small_base.copy(tmp_path / "base.db"), tmp_path / "more"
+    folder.mkdir()
+    table = ms.read_table(table_folder / "t3.csv")
+    table.X.assign(label=table.y).to_parquet(folder / "copy.parquet")
+    shutil.copy(table_folder / "t5.csv", folder / "t4.csv")
+    (folder / "broken.parquet").write_bytes(b"PAR1 and then nothing")
+    built = ms.build(base, folder, learners=["lr", "lda"], **QUICK)
+    assert (built.done, built.reused, built.failed) == (2, 2, 1)
+    assert base.datasets.loc[["copy", "t4 (2)"], "lineage"].tolist() == ["t3", "t5"]
+    assert base.scores.loc["t4", "lr"] == small_base.scores.loc["t4", "lr"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the memory limit needs Linux")
+def test_learners_that_misbehave_are_recorded_and_the_rest_finish(
+    table_folder, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("STANDIN_MARKER", str(tmp_path / "died"))
+    statuses = {
+        "standins.Sleeper": "timeout",
+        "standins.Raiser": "failed",
+        "standins.Dier": "crashed",
+        "standins.Glutton": "memory",
+        "standins.DiesOnce": "ok",
+        "standins.stump": "ok",
+    }
+    options = {"time_limit": 4, "memory_limit": 3, **QUICK}
+    built = ms.build(tmp_path / "base.db", table_folder / "t1.csv", learners=statuses, **options)
+    assert (built.done, built.failed) == (2, 4)
+    assert (
+        ms.MetaBase(tmp_path / "base.db").runs.set_index("learner")["status"].to_dict() == statuses
+    )
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_interrupted_and_overlapping_builds_end_as_an_undisturbed_one(
+    table_folder, tmp_path, undisturbed
+):
+    path = tmp_path / "base.db"
+    for runs, stop in ((1, signal.SIGKILL), (3, signal.SIGINT)):
+        process = start_build(path, table_folder, "--jobs", "1")
+        wait_for_runs(path, runs)
+        process.send_signal(stop)
+        assert "Traceback" not in process.communicate(timeout=60)[1]
+        assert runs <= len(ms.MetaBase(path).runs) < 9
+    other = start_build(path, table_folder, "--jobs", "1")
+    assert ms.build(path, table_folder, learners=["standins.Dawdler"], **QUICK).reused >= 3
+    other.communicate(timeout=120)
+    assert other.returncode == 0
+    pd.testing.assert_frame_equal(results(path), undisturbed)
+
+
+def test_a_full_disk_keeps_finished_work(table_folder, tmp_path, undisturbed):
+    base = ms.MetaBase(tmp_path / "base.db")
+    pages = base.database.query("PRAGMA page_count")[0][0]
+    base.database.query(f"PRAGMA max_page_count = {pages}")
+    with pytest.raises(ms.InputError, match="disk is full"):
+        ms.build(base, table_folder, learners=["standins.Dawdler"], **QUICK)
+    assert ms.build(base.path, table_folder, learners=["standins.Dawdler"], **QUICK).reused
+    pd.testing.assert_frame_equal(results(base.path), undisturbed)
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(table_folder, tmp_path, undisturbed):
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "processes": True}
+    with distributed.LocalCluster(n_workers=0, scheduler_port=0, **local) as cluster:
+        address = cluster.scheduler_address
+        options = ["--nthreads", "1", "--no-nanny", "--host", "127.0.0.1", "--no-dashboard"]
+        workers = [
+            subprocess.Popen(
+                [sys.executable, "-m", "dask", "worker", address, *options],
+                env=ENVIRONMENT,
+                cwd=tmp_path,
+                stderr=subprocess.DEVNULL,
+            )
+            for _ in range(2)
+        ]
+        try:
+            cluster.wait_for_workers(2, timeout=60)
+            build = start_build(tmp_path / "base.db", table_folder, "--scheduler", address)
+            wait_for_runs(tmp_path / "base.db", 1)
+            workers[0].kill()
+            errors = build.communicate(timeout=120)[1]
+            assert build.returncode == 0, errors
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+    pd.testing.assert_frame_equal(results(tmp_path / "base.db"), undisturbed)
+
+
+def test_an_openml_id_is_fetched_through_scikit_learn(tmp_path, monkeypatch):
+    X, y = synthetic()
+    tables = {31: SimpleNamespace(data=X, target=pd.Series(y))}
+    monkeypatch.setattr("sklearn.datasets.fetch_openml", lambda data_id, as_frame: tables[data_id])
+    ms.build(tmp_path / "base.db", "openml:31", learners=["nb"], **QUICK)
+    base = ms.MetaBase(tmp_path / "base.db")
+    assert base.datasets.loc["openml-31", "openml_id"] == 31
+    assert base.scores.loc["openml-31", "nb"] > 0.85
+
+
+def test_a_users_measure_is_built_trained_on_and_advised_with(small_base, table_folder, tmp_path):
+    @ms.measure(family="mine")
+    def positive_share(table):
+        """Share of positive cells."""
+        return float((table.columns.values > 0).mean())
+
+    try:
+        base = small_base.copy(tmp_path / "base.db")
+        ms.build(base, table_folder, learners=["nb"], families=["mine"], n_jobs=1)
+        table = ms.read_table(table_folder / "t8.csv")
+        expected = (table.X > 0).mean(axis=None)
+        assert base.features.loc["t8", "positive_share"] == pytest.approx(expected)
+        advisor = ms.Advisor().fit(base)
+        assert "positive_share" in advisor.subject.features
+        assert advisor.advise(table.X, table.y).scores["score"].iloc[0] > 0.9
+    finally:
+        del registry.NODES["positive_share"]
+    with pytest.raises(ms.InputError, match="positive_share"):
+        advisor.advise(table.X, table.y)
