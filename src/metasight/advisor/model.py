@@ -113,7 +113,11 @@ class Model:
         kept = basis.cleaning.kept
         changed = np.repeat(contrasts, len(kept) + 1, axis=0)
         changed[np.arange(len(kept)), kept] = basis.centre
-        scores = self.predictor.apply(changed).scores[:, learner]
+        found = self.predictor.apply(changed)
+        guesses = found.parts["guess"][:, learner]
+        corrections = found.scores[:, learner] - guesses
         effects = np.zeros(contrasts.shape[1])
-        effects[kept] = scores[-1] - scores[:-1]
+        effects[kept] = corrections[-1] - corrections[:-1]
+        # The first guess is the doing of the learner's own probe alone.
+        effects[1 + self.layout.anchors[learner]] += guesses[-1] - basis.mean_scores[learner]
         return effects

@@ -13,9 +13,9 @@ class Linear:
     intercept: np.ndarray
 
     @classmethod
-    def ridge(cls, X: np.ndarray, Y: np.ndarray, weights: np.ndarray | None = None) -> "Linear":
-        """One penalty per column of Y, chosen by leave-one-out. NaN in Y is left out."""
-        from sklearn.linear_model import RidgeCV
+    def ridge(cls, X: np.ndarray, Y: np.ndarray, *, stiffness: float = 1) -> "Linear":
+        """The penalty is `stiffness` times the best by leave-one-out. NaN in Y is left out."""
+        from sklearn.linear_model import Ridge, RidgeCV
 
         slopes, intercept = np.zeros((X.shape[1], Y.shape[1])), np.zeros(Y.shape[1])
         patterns, pattern = np.unique(~np.isnan(Y), axis=1, return_inverse=True)
@@ -25,9 +25,8 @@ class Linear:
             if len(known) < 3:
                 intercept[columns] = known.mean(axis=0) if len(known) else 0
                 continue
-            fitted = RidgeCV(_PENALTIES, alpha_per_target=True).fit(
-                X[rows], known, sample_weight=None if weights is None else weights[rows]
-            )
+            penalty = stiffness * RidgeCV(_PENALTIES).fit(X[rows], known).alpha_
+            fitted = Ridge(penalty).fit(X[rows], known)
             slopes[:, columns] = fitted.coef_.reshape(-1, X.shape[1]).T
             intercept[columns] = fitted.intercept_
         return cls(slopes, intercept)

@@ -106,9 +106,10 @@ def _print(advice: "Advice", target: str) -> None:
         measured["seconds"] = measured["seconds"].map(output.two_digits)
         output.table(output.records(measured), title="\nMeasured:")
         output.say()
-    effects = (f"{name} {effect:+.3f}" for name, effect in advice.drivers["effect"].head(3).items())
+    drivers = advice.drivers["effect"].head(3).items()
+    effects = [f"{name} {effect:+.3f}" for name, effect in drivers if abs(effect) >= 0.0005]
     output.say(
-        f"Drivers: {', '.join(effects)}",
+        f"Drivers: {', '.join(effects) or 'none: a typical table'}",
         f"Similar: {', '.join(advice.similar.index[:3])}",
         *([f"Python:  {advice.code}"] if advice.code else []),
     )

@@ -35,7 +35,7 @@ def page(advice: Advice) -> Page:
         Section(
             "What drove the prediction",
             f"How each measure moves the {metric} of {first}, against a typical table. A probe is "
-            "a quick stand-in for a learner, and counts by how it compares with the other probes.",
+            "a quick stand-in for a learner, cross-validated on this table.",
             items=[
                 f"{row.meaning.rstrip('.')} is {row.value:,.4g}, which "
                 f"{'raises' if row.effect > 0 else 'lowers'} it by {abs(row.effect):.3f}."
