@@ -29,6 +29,7 @@ def check_bootstrap(resamples: int, confidence: float) -> None:
         raise InputError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
 
 
+@np.errstate(all="ignore")
 def intervals(
     values: pd.Series,
     table: Prepared,

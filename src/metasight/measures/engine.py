@@ -88,17 +88,17 @@ class Run:
         value = self._value(measure.name)
         if isinstance(value, Undefined):
             self.undefined[measure.name] = str(value)
-            self.reasons.update(dict.fromkeys(step.outputs, f"Undefined. {value}"))
+            self.reasons.update(dict.fromkeys(step.explained, f"Undefined. {value}"))
             return [math.nan] * len(step.outputs)
         found = self._summarised(step, value) if measure.vector else self._single(measure, value)
         for source, remark in self._remarks.items():
             if source in step.needs:
-                for name in step.outputs:
+                for name in step.explained:
                     self._explain(name, remark)
         return found
 
     def _single(self, measure: Measure, value: Any) -> list[float]:
-        if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+        if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
             raise InputError(
                 f"Measure {measure.name!r} gave several numbers. Register it with vector=True."
             )
@@ -111,7 +111,7 @@ class Run:
         measure = step.measure
         vector = self.vectors[measure.name] = value if isinstance(value, Vector) else Vector(value)
         if not vector.count:
-            self.reasons.update(dict.fromkeys(step.outputs, f"Undefined: {measure.undefined}."))
+            self.reasons.update(dict.fromkeys(step.explained, f"Undefined: {measure.undefined}."))
             return [math.nan] * len(step.outputs)
         found: list[float] = []
         for summary in self.plan.summaries:
@@ -129,8 +129,9 @@ class Run:
             if not math.isfinite(found[at]):
                 found[at] = math.nan
                 self._explain(name, f"Undefined: {_why_no_summary(vector)}.")
-            if vector.skipped:
-                share = f"{vector.skipped:,.0f} of {vector.skipped + vector.count:,.0f}"
+        if vector.skipped:
+            share = f"{vector.skipped:,.0f} of {vector.skipped + vector.count:,.0f}"
+            for name in step.explained:
                 self._explain(name, f"Skipped {share} elements: {measure.undefined}.")
         return found
 

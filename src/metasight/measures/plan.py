@@ -26,6 +26,11 @@ class Step:
     needs: frozenset[str]
     frees: tuple[str, ...]
 
+    @property
+    def explained(self) -> tuple[str, ...]:
+        """Its names in `reasons`. A vector that is not summarised goes by its own."""
+        return self.outputs or (self.measure.name,)
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -39,8 +44,8 @@ class Plan:
     shown: np.ndarray
 
     @cached_property
-    def names(self) -> frozenset[str]:
-        return frozenset(self.index)
+    def explained(self) -> frozenset[str]:
+        return frozenset(self.index) | {s.measure.name for s in self.steps if not s.outputs}
 
 
 def output_names(**settings: Any) -> list[str]:
@@ -117,7 +122,7 @@ def _choose(
     families: tuple[str, ...], measures: tuple[str, ...] | None
 ) -> tuple[set[Measure], bool]:
     """The measures asked for, and whether the relative family is."""
-    known = {name: (name,) for name in FAMILY_SETS["all"]}
+    known: dict[str, tuple[str, ...]] = {name: (name,) for name in FAMILY_SETS["all"]}
     known |= {m.family: (m.family,) for m in registry.measures()}
     known = FAMILY_SETS | known
     chosen: set[Measure] = set()

@@ -33,7 +33,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, wraps
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from metasight.errors import InputError
@@ -184,8 +183,7 @@ def load_built_ins() -> None:
         package = import_module(f"{__package__}.{folder}")
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
             import_module(module.name)
-    if find_spec(f"{__package__}.probe"):
-        import_module(f"{__package__}.probe")
+    import_module(f"{__package__}.probe")
 
 
 def _add(entries: dict[str, Any], entry: Node | Summary) -> None:

@@ -101,11 +101,11 @@ def pb(class_distances: ClassDistances) -> float:
 
 
 @clustering(cost="n d", grows=True, undefined=_POINTS, source="Calinski 1974")
-def ch(by_class: ByClass, sums_of_squares: tuple[np.ndarray, np.ndarray]) -> float:
+def ch(by_class: ByClass, sums_of_squares: tuple[np.ndarray, np.ndarray], nr_inst: int) -> float:
     """The Calinski-Harabasz index: variance between the classes over that within them."""
     within, between = (part @ by_class.stretch**2 for part in sums_of_squares)
     classes = len(by_class.sizes)
-    return between * (len(by_class.points) - classes) / (within * (classes - 1))
+    return between * (nr_inst - classes) / (within * (classes - 1))
 
 
 @clustering(

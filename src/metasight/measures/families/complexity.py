@@ -25,16 +25,17 @@ def f1(sums_of_squares: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
 @complexity(vector=True, cost="q n d²")
 def f1v(by_class: ByClass, class_pairs: ClassPairs, matrix_columns: slice | np.ndarray) -> Vector:
     """1 / (1 + Fisher's ratio along the best direction), for each pair of classes."""
-    means, ratios = by_class.means[:, matrix_columns], []
+    means, found = by_class.means[:, matrix_columns], []
     for pair in class_pairs.pairs:
-        sizes = by_class.sizes[list(pair)]
-        residuals = np.concatenate([by_class.members(code)[:, matrix_columns] for code in pair])
-        for part, code in zip((residuals[: sizes[0]], residuals[sizes[0] :]), pair, strict=True):
+        # With the gap g as one more row, 1 - g'(W + gg')⁺g is the value, even for a singular W.
+        gap = (means[pair[0]] - means[pair[1]])[None]
+        rows = np.concatenate([gap, *(by_class.members(code)[:, matrix_columns] for code in pair)])
+        middle = 1 + by_class.sizes[pair[0]]
+        for part, code in zip((rows[1:middle], rows[middle:]), pair, strict=True):
             part -= means[code]
-            part *= math.sqrt(len(part) / max(len(part) - 1, 1))
-        gap = means[pair[0]] - means[pair[1]]
-        ratios.append(solve_scatter(residuals, gap[None])[0][0] @ gap * len(residuals))
-    return Vector(1 / (1 + np.maximum(ratios, 0)), scale=class_pairs.scale)
+            part *= math.sqrt(len(part) / max(len(part) - 1, 1) / (len(rows) - 1))
+        found.append(1 - np.vdot(solve_scatter(rows, gap)[0], gap))
+    return Vector(np.clip(found, 0, 1), scale=class_pairs.scale)
 
 
 @complexity(vector=True, cost="n d")

@@ -88,7 +88,7 @@ def sd_ratio(by_class: ByClass, matrix_columns: slice | np.ndarray) -> float | Q
     freedom = by_class.sizes[classes] - 1
     total = freedom.sum()
     statistic = total * (pooled.log_determinant - rank * np.log(total))
-    for code, own in zip(classes, freedom, strict=True):
+    for code, own in zip(classes.tolist(), freedom, strict=True):
         factor = Factor.of(_scatter(by_class, code, independent))
         if factor.rank < rank:
             return nan
@@ -104,7 +104,7 @@ def _pooled(by_class: ByClass, classes: np.ndarray, columns: np.ndarray) -> Fact
     if len(classes) < 2 or by_class.sizes[classes].sum() < len(columns):
         raise Undefined("Fewer than two classes have more rows than there are columns.")
     pooled = np.zeros((len(columns), len(columns)))
-    for code in classes:
+    for code in classes.tolist():
         pooled += _scatter(by_class, code, columns)
     if not (factor := Factor.of(pooled)).rank:
         raise Undefined("No column varies within a class.")

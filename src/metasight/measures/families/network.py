@@ -101,7 +101,7 @@ def _leading_eigenvector(graph: Graph) -> np.ndarray:
 
 
 @kernel
-def _ones(word: int) -> int:
+def _ones(word: int) -> np.int64:
     """The set bits of a word. The compiler knows this idiom and emits one instruction."""
     x = np.uint64(word)
     x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)
@@ -126,7 +126,7 @@ def _link(
             ties += nearest[row, at] == reach
         for word in range(bits.shape[1]):
             part, theirs = keys[row, word * 64 : word * 64 + 64], codes[word * 64 : word * 64 + 64]
-            inside = level = same = 0
+            inside = level = same = np.int64(0)
             for at in range(len(part)):
                 inside |= np.int64(part[at] < reach) << at
                 level |= np.int64(part[at] == reach) << at

@@ -49,7 +49,8 @@ class Points:
 
     def strip(self, row: int, other: "Points", dtype: type = float) -> np.ndarray:
         """The distances from the block that starts at `row` to all of `other`."""
-        tile, strip = np.empty((TILE, TILE)), np.empty((self.size(row), other.count), dtype)
+        tile = np.empty((TILE, TILE))
+        strip: np.ndarray = np.empty((self.size(row), other.count), dtype)
         for column in other.firsts:
             self.fill(tile, row, other, column)
             strip[:, column : column + TILE] = tile[: len(strip), : other.size(column)]

@@ -74,7 +74,7 @@ def indicator_levels(table: Prepared, settings: Settings) -> dict[int, range] | 
     for at, levels in enumerate(table.columns.levels):
         if levels is None or settings.encoding is None:
             continue
-        count = len(levels)
+        count = max(len(levels), 1)
         if count > MAX_INDICATORS and not settings.exact:
             count = MAX_INDICATORS
             capped.append(table.columns.names[at])

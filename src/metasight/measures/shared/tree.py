@@ -17,6 +17,8 @@ COLUMN, DEPTH, SIZE, CLASS, BELOW, ABOVE = range(6)
 
 _TIE = 1e-12
 _SORT_CELLS = 2**20
+# Park and Miller's random numbers.
+_MULTIPLIER, _MODULUS = 48271, 2**31 - 1
 
 
 class Target(NamedTuple):
@@ -81,7 +83,7 @@ def grow(
     columns, rows = entries.shape
     nodes = np.empty((3 if max_depth == 1 else 2 * rows, 6), np.int64)
     gains = np.zeros(columns)
-    count = _grow(entries, *target, max_depth or rows, min_leaf, seed, nodes, gains)
+    count = _grow(entries, target, max_depth or rows, min_leaf, seed, nodes, gains)
     return Tree(nodes[:count], gains)
 
 
@@ -111,28 +113,24 @@ def _entry(entries: np.ndarray, column: int, at: int) -> int:
     return entries[np.uint64(column), np.uint64(at)]
 
 
-@kernel(fastmath={"contract"})
+@kernel
 def _grow(
     entries: np.ndarray,
-    values: np.ndarray,
-    codes: np.ndarray,
-    classes: int,
-    purity: np.ndarray,
-    entropy: bool,
+    target: Target,
     max_depth: int,
     min_leaf: int,
     seed: int,
     nodes: np.ndarray,
     gains: np.ndarray,
 ) -> int:
-    columns, rows = entries.shape
-    totals, moved = np.zeros(classes, np.int64), np.zeros(classes, np.int64)
+    rows, values = entries.shape[1], target.values
+    totals, moved = np.zeros(target.classes, np.int64), np.zeros(target.classes, np.int64)
     goes_left, spare = np.zeros(len(values), np.uint8), np.zeros(rows, np.int64)
     weights = np.zeros((rows, 3))
     # A waiting node's start, stop and depth, and a column whose stretch holds its rows.
     waiting = np.zeros((min(rows, max_depth) + 2, 4), np.int64)
     waiting[0, 1] = rows
-    count, height, random = 0, 1, seed % 2147483646 + 1
+    count, height, random = 0, 1, seed % (_MODULUS - 1) + 1
     while height:
         height -= 1
         start, stop = waiting[height, 0], waiting[height, 1]
@@ -140,16 +138,16 @@ def _grow(
         size, node = stop - start, count
         count += 1
 
-        for code in range(classes):
+        for code in range(target.classes):
             totals[code] = 0
         total, mixed, first = 0.0, False, values[entries[source, start] & ROW]
         for at in range(start, stop):
             row = _entry(entries, source, at) & ROW
-            totals[codes[row]] += 1
+            totals[target.codes[row]] += 1
             total += values[row]
             mixed |= values[row] != first
         commonest = 0
-        for code in range(classes):
+        for code in range(target.classes):
             if totals[code] > totals[commonest]:
                 commonest = code
         nodes[node, COLUMN], nodes[node, DEPTH] = -1, depth
@@ -157,85 +155,109 @@ def _grow(
         if not mixed or depth >= max_depth or size < 2 * min_leaf:
             continue
 
-        # A cut's score is its gain plus `baseline`. Row k of `weights` is for k rows above it.
-        mean, whole, baseline = total / size, 0.0, 0.0
-        if len(purity):
-            for code in range(classes):
-                whole += purity[totals[code]]
-            baseline = whole if entropy else whole / size
-        for above in range(1, size):
-            if entropy:
-                weights[above, 0] = weights[above, 1] = 1.0
-                weights[above, 2] = purity[size] - purity[above] - purity[size - above]
-            elif len(purity):
-                weights[above, 0], weights[above, 1] = 1 / above, 1 / (size - above)
-            else:
-                weights[above, 0], weights[above, 1] = size / (above * (size - above)), above * mean
-
-        best, chosen, cut, ties = -1.0, -1, 0, 0
-        for column in range(columns):
-            # From the top down to the lowest value, which in sparse columns is most of the rows.
-            floor = _entry(entries, column, start) | ROW
-            at, entry = stop - 1, _entry(entries, column, stop - 1)
-            bar, score, found = best * (1 - _TIE) - _TIE**2, 0.0, -1
-            upper, lower = 0.0, whole
-            if len(purity) and entry > floor:
-                for code in range(classes):
-                    moved[code] = 0
-            while entry > floor:
-                above, following = np.uint64(stop - at), _entry(entries, column, at - 1)
-                if len(purity):
-                    label = codes[entry & ROW]
-                    before, rest = moved[label], totals[label] - moved[label]
-                    moved[label] = before + 1
-                    upper += purity[np.uint64(before + 1)] - purity[np.uint64(before)]
-                    lower += purity[np.uint64(rest - 1)] - purity[np.uint64(rest)]
-                    here = upper * weights[above, 0] + lower * weights[above, 1] + weights[above, 2]
-                else:
-                    upper += values[entry & ROW]
-                    excess = upper - weights[above, 1]
-                    here = excess * excess * weights[above, 0]
-                if (
-                    here >= bar
-                    and entry > following | ROW
-                    and min(stop - at, at - start) >= min_leaf
-                ):
-                    bar, score, found = here * (1 - _TIE) - _TIE**2, here, at
-                at, entry = at - 1, following
-            if found >= 0:
-                ties = 1 if bar > best else ties + 1
-                random = random * 48271 % 2147483647
-                if random * ties < 2147483647:
-                    best, chosen, cut = score, column, found
-        if chosen < 0:
+        _weigh_cuts(target, size, total / size, weights)
+        column, cut, gain, random = _best_cut(
+            entries, start, stop, target, totals, moved, weights, min_leaf, random
+        )
+        if column < 0:
             continue
-
-        gains[chosen] += max(best - baseline, 0.0)
-        nodes[node, COLUMN] = chosen
-        nodes[node, BELOW] = entries[chosen, cut - 1] & ROW
-        nodes[node, ABOVE] = entries[chosen, cut] & ROW
+        gains[column] += gain
+        below, above = entries[column, cut - 1] & ROW, entries[column, cut] & ROW
+        nodes[node, COLUMN], nodes[node, BELOW], nodes[node, ABOVE] = column, below, above
         for low, high in ((cut, stop), (start, cut)):
             waiting[height, 0], waiting[height, 1] = low, high
-            waiting[height, 2], waiting[height, 3] = depth + 1, chosen
+            waiting[height, 2], waiting[height, 3] = depth + 1, column
             height += 1
         mixed = False
         for at in range(start, stop):
-            row = _entry(entries, chosen, at) & ROW
+            row = _entry(entries, column, at) & ROW
             goes_left[row] = at < cut
-            mixed |= values[row] != values[nodes[node, BELOW if at < cut else ABOVE]]
-        if not mixed or depth + 1 >= max_depth:
-            continue
-        for column in range(columns):
-            # A column that is constant here stays so, whichever rows its stretch holds.
-            floor = _entry(entries, column, start) | ROW
-            if column == chosen or _entry(entries, column, stop - 1) <= floor:
-                continue
-            left, right = start, 0
-            for at in range(start, stop):
-                entry = _entry(entries, column, at)
-                entries[column, np.uint64(left)] = spare[np.uint64(right)] = entry
-                side = np.int64(goes_left[entry & ROW])
-                left, right = left + side, right + 1 - side
-            for at in range(right):
-                entries[column, np.uint64(left + at)] = spare[at]
+            mixed |= values[row] != values[below if at < cut else above]
+        # Two leaves need no stretch but this column's.
+        if mixed and depth + 1 < max_depth:
+            _part(entries, start, stop, goes_left, spare)
     return count
+
+
+@kernel
+def _weigh_cuts(target: Target, size: int, mean: float, weights: np.ndarray) -> None:
+    """Row k gets the terms of a cut's score that depend only on there being k rows above it."""
+    purity = target.purity
+    for above in range(1, size):
+        if target.entropy:
+            weights[above, 0] = weights[above, 1] = 1.0
+            weights[above, 2] = purity[size] - purity[above] - purity[size - above]
+        elif len(purity):
+            weights[above, 0], weights[above, 1] = 1 / above, 1 / (size - above)
+        else:
+            weights[above, 0], weights[above, 1] = size / (above * (size - above)), above * mean
+
+
+@kernel(fastmath={"contract"})
+def _best_cut(
+    entries: np.ndarray,
+    start: int,
+    stop: int,
+    target: Target,
+    totals: np.ndarray,
+    moved: np.ndarray,
+    weights: np.ndarray,
+    min_leaf: int,
+    random: int,
+) -> tuple[int, int, float, int]:
+    """The column (-1 if there is no cut), the position, the gain, and the new random state."""
+    values, codes, classes, purity, entropy = target
+    by_class, whole = len(purity) > 0, 0.0
+    for code in range(classes if by_class else 0):
+        whole += purity[totals[code]]
+    best, chosen, cut, ties = -1.0, -1, 0, 0
+    for column in range(len(entries)):
+        # From the top down to the lowest value, which in a sparse column is most of the rows.
+        floor = _entry(entries, column, start) | ROW
+        at, entry = stop - 1, _entry(entries, column, stop - 1)
+        bar, score, found = best * (1 - _TIE) - _TIE**2, 0.0, -1
+        upper, lower = 0.0, whole
+        for code in range(classes if by_class and entry > floor else 0):
+            moved[code] = 0
+        while entry > floor:
+            above, following = np.uint64(stop - at), _entry(entries, column, at - 1)
+            if by_class:
+                label = codes[entry & ROW]
+                before, rest = moved[label], totals[label] - moved[label]
+                moved[label] = before + 1
+                upper += purity[np.uint64(before + 1)] - purity[np.uint64(before)]
+                lower += purity[np.uint64(rest - 1)] - purity[np.uint64(rest)]
+                here = upper * weights[above, 0] + lower * weights[above, 1] + weights[above, 2]
+            else:
+                upper += values[entry & ROW]
+                excess = upper - weights[above, 1]
+                here = excess * excess * weights[above, 0]
+            if here >= bar and entry > following | ROW and min(stop - at, at - start) >= min_leaf:
+                bar, score, found = here * (1 - _TIE) - _TIE**2, here, at
+            at, entry = at - 1, following
+        if found >= 0:
+            # The k-th of equally good columns takes over with chance 1 / k.
+            ties = 1 if bar > best else ties + 1
+            random = random * _MULTIPLIER % _MODULUS
+            if random * ties < _MODULUS:
+                best, chosen, cut = score, column, found
+    unsplit = whole if entropy else whole / (stop - start)
+    return chosen, cut, max(best - unsplit, 0.0), random
+
+
+@kernel
+def _part(
+    entries: np.ndarray, start: int, stop: int, goes_left: np.ndarray, spare: np.ndarray
+) -> None:
+    for column in range(len(entries)):
+        # A column that is constant here stays so, whichever rows its stretch holds.
+        if _entry(entries, column, stop - 1) <= _entry(entries, column, start) | ROW:
+            continue
+        left, right = start, 0
+        for at in range(start, stop):
+            entry = _entry(entries, column, at)
+            entries[column, np.uint64(left)] = spare[np.uint64(right)] = entry
+            side = int(goes_left[entry & ROW])
+            left, right = left + side, right + 1 - side
+        for at in range(right):
+            entries[column, np.uint64(left + at)] = spare[at]
