@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from metasight.learners.portfolio import make_learner as make_learner
     from metasight.measures.describe import describe as describe
     from metasight.measures.description import combine as combine
+    from metasight.measures.extractor import MetaFeatureExtractor as MetaFeatureExtractor
     from metasight.measures.plan import output_names as output_names
     from metasight.measures.registry import Undefined as Undefined
     from metasight.measures.registry import intermediate as intermediate
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from metasight.measures.registry import summary as summary
     from metasight.metabase.build import build as build
     from metasight.metabase.store import MetaBase as MetaBase
+    from metasight.report.pages import write_report as write_report
     from metasight.study import bayes as bayes
     from metasight.study.experiment import run_study as run_study
 
@@ -37,10 +39,12 @@ _NAMES = {
     "learners.portfolio": ("make_learner",),
     "measures.describe": ("describe",),
     "measures.description": ("combine",),
+    "measures.extractor": ("MetaFeatureExtractor",),
     "measures.plan": ("output_names",),
     "measures.registry": ("Undefined", "intermediate", "measure", "summary"),
     "metabase.build": ("build",),
     "metabase.store": ("MetaBase",),
+    "report.pages": ("write_report",),
     "study.experiment": ("run_study",),
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}

@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from metasight.cli import advise, build, exchange, output, study, train
+from metasight.cli import advise, build, describe, exchange, output, study, train
 from metasight.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(advise.advise)
+app.command()(describe.describe)
 app.command()(build.build)
 app.command()(train.train)
 app.command()(study.study)

@@ -87,7 +87,7 @@ def plot_learners(advice: Advice) -> Figure:
     axes.set(xlabel=advice.metric_title, ylim=(len(scores) - 0.5, -0.5))
     axes.locator_params(axis="x", nbins=4)
     figures = [
-        f"{score:.3f}" + (f"  {_duration(seconds)}" if np.isfinite(seconds) else "")
+        f"{score:.3f}" + (f" · {_duration(seconds)}" if np.isfinite(seconds) else "")
         for score, seconds in scores[["score", "seconds"]].to_numpy()
     ]
     right = axes.secondary_yaxis("right")
@@ -131,7 +131,7 @@ def plot_map(advice: Advice) -> Figure:
             arrowprops={"arrowstyle": "-", "color": MUTED, "linewidth": 0.6},
         )
     axes.scatter(*own, marker="*", s=220, c=WARM, edgecolors="white", zorder=5, label="this table")
-    axes.legend(loc="best")
+    figure.legend(loc="outside upper left")
     axes.set(xticks=[], yticks=[])
     axes.margins(0.12)
     return figure
