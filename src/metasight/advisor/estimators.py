@@ -66,6 +66,9 @@ class AbstractNet(
     is a score that is not known, and is ignored.
     """
 
+    network_: Network
+    _target_shape: tuple[int, ...]
+
     def __init__(
         self,
         *,

@@ -46,7 +46,7 @@ def as_labels(y: pd.Series) -> Labels:
     codes, spellings = factorize(y)
     merged, names = merge_spellings(codes, spellings)
     _check_class_count(len(names))
-    notes = ()
+    notes: tuple[str, ...] = ()
     if len(np.unique(codes[merged >= 0])) > len(names):
         notes = ("Labels that differ only by case or spaces were taken as one class.",)
     # Sorted as scikit-learn would sort them, so that a user's own fit equals the scored one.

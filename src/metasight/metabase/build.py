@@ -208,7 +208,7 @@ def _workers(
         count, children = worker_count(n_jobs), Children()
         threads = ThreadPoolExecutor(count)
         try:
-            yield partial(threads.submit, children.run), lambda: count
+            yield lambda work, limits: threads.submit(children.run, work, limits), lambda: count
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
             children.close()

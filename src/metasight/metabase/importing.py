@@ -1,6 +1,7 @@
 """Scores and meta-features that were made elsewhere, matched to a metabase's datasets."""
 
 import os
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from metasight.errors import InputError, listing, unknown_name
 from metasight.io.columns import as_columns, factorize
 
-Matrix = pd.DataFrame | str | os.PathLike[str]
+Matrix: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
 
 def matched(

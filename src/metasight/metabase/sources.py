@@ -44,7 +44,7 @@ class Source:
 def find_sources(given: Iterable[str | os.PathLike[str]]) -> list[Source]:
     sources: dict[str, Source] = {}
     manifests: dict[Path, dict[str, dict[str, Any]]] = {}
-    for text in map(os.fspath, given):
+    for text in map(str, given):
         if text.startswith(_OPENML):
             number = text.removeprefix(_OPENML)
             if not number.isdecimal():

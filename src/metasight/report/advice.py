@@ -111,12 +111,14 @@ def plot_map(advice: Advice) -> Figure:
     figure = Figure(figsize=(WIDTH, 3.8))
     axes = figure.subplots()
     best = subject.sign * np.nanmax(model.known_scores, axis=1)
-    dots = axes.scatter(*known.T, c=best, cmap="viridis_r", s=12, alpha=0.6, linewidths=0)
+    dots = axes.scatter(
+        known[:, 0], known[:, 1], c=best, cmap="viridis_r", s=12, alpha=0.6, linewidths=0
+    )
     figure.colorbar(dots, label=f"best {advice.metric_title}", shrink=0.8).outline.set_visible(
         False
     )
     near = known[[subject.datasets["dataset"].index(name) for name in advice.similar.index]]
-    axes.scatter(*near.T, s=34, facecolors="none", edgecolors=INK)
+    axes.scatter(near[:, 0], near[:, 1], s=34, facecolors="none", edgecolors=INK)
     # Neighbours overlap, so their numbers stand in a ring around the table.
     for rank, at in enumerate(np.argsort(np.arctan2(*(near - own).T[::-1]))):
         angle = 2 * np.pi * (rank + 0.5) / len(near) - np.pi
@@ -130,7 +132,9 @@ def plot_map(advice: Advice) -> Figure:
             bbox={"boxstyle": "circle,pad=0.15", "color": "white"},
             arrowprops={"arrowstyle": "-", "color": MUTED, "linewidth": 0.6},
         )
-    axes.scatter(*own, marker="*", s=220, c=WARM, edgecolors="white", zorder=5, label="this table")
+    axes.scatter(
+        own[0], own[1], marker="*", s=220, c=WARM, edgecolors="white", zorder=5, label="this table"
+    )
     figure.legend(loc="outside upper left")
     axes.set(xticks=[], yticks=[])
     axes.margins(0.12)

@@ -106,7 +106,8 @@ def _triangle(axes: Axes, posterior: Comparison, left: str, right: str) -> None:
     for middle in (_CORNERS + np.roll(_CORNERS, 1, axis=0)) / 2:
         axes.plot(*np.array([middle, _CORNERS.mean(axis=0)]).T, color=FAINT, linewidth=0.8)
     draws = posterior.draws[:: max(1, len(posterior.draws) // _MOST_DRAWS)]
-    axes.scatter(*(draws @ _CORNERS).T, s=5, c=ACCENT, alpha=0.3, linewidths=0)
+    across, up = (draws @ _CORNERS).T
+    axes.scatter(across, up, s=5, c=ACCENT, alpha=0.3, linewidths=0)
     axes.text(0, -0.04, f"{left}\n{posterior.left:.3f}", ha="center", va="top", fontsize=9)
     axes.text(0.5, 0.89, f"equal {posterior.rope:.3f}", ha="center", fontsize=9)
     axes.text(1, -0.04, f"{right}\n{posterior.right:.3f}", ha="center", va="top", fontsize=9)

@@ -118,7 +118,7 @@ def run_study(
     per_fold = _per_fold(truth, splits, results, cells)
     tests, posteriors = _tests(per_fold, sets, repeats, seed)
     importance = results[0].importance.sort_values(ascending=False, kind="stable")
-    predictions = pd.DataFrame(np.hstack(np.vstack(predicted[0])), table.index, cells)
+    predictions = pd.DataFrame(np.hstack(_cells(predicted[0])), table.index, cells)
     predictions = predictions.melt(ignore_index=False, value_name="predicted").reset_index()
     predictions["true"] = np.tile(truth.T.ravel(), len(sets) * len(all_models))
     notes.insert(
@@ -167,6 +167,11 @@ def _material(
     return table[chosen], traditional, scores[chosen], datasets["lineage"][chosen].to_numpy(), notes
 
 
+def _cells(predicted: np.ndarray) -> list[np.ndarray]:
+    """The (datasets, learners) predictions of each feature set and model in turn."""
+    return [cell for of_set in predicted for cell in of_set]
+
+
 def _per_fold(
     truth: np.ndarray,
     splits: list[tuple[np.ndarray, np.ndarray]],
@@ -177,7 +182,7 @@ def _per_fold(
     return {
         measure.__name__: pd.DataFrame(
             {
-                at: np.ravel([measure(truth[test], cell) for cell in np.vstack(result.predicted)])
+                at: np.ravel([measure(truth[test], cell) for cell in _cells(result.predicted)])
                 for at, ((_, test), result) in enumerate(zip(splits, results, strict=True))
             },
             index=cells,
@@ -192,7 +197,7 @@ def _scores(
     table = pd.DataFrame(index=per_fold["r2"].index)
     for name, folds in per_fold.items():
         table[name], table[f"{name}_sd"] = folds.mean(axis=1), folds.std(axis=1)
-    repeats = [np.vstack(repeat) for repeat in predicted]
+    repeats = [_cells(repeat) for repeat in predicted]
     pooled = [[metrics.r2(truth, cell) for cell in repeat] for repeat in repeats]
     lost = [[metrics.score_lost(truth, cell) for cell in repeat] for repeat in repeats]
     table["r2_pooled"] = np.mean(pooled, axis=0).ravel()

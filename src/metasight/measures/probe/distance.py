@@ -33,7 +33,7 @@ def support_vectors(fold: Fold, share: float = 1) -> np.ndarray:
     train, test = fold.scaled[0][order], fold.scaled[1]
     bounds = np.append(0, np.cumsum(np.bincount(y)))
     members = [np.arange(start, end) for start, end in pairwise(bounds)]
-    gamma = np.float32(1 / max(np.count_nonzero(fold.scaled[0].any(axis=0)), 1))
+    gamma = np.float32(1 / max(int(fold.scaled[0].any(axis=0).sum()), 1))
     similarity, reach = _rbf(train, train, gamma), _rbf(train, test, gamma)
     votes, confidence = np.zeros((2, fold.classes, len(test)))
     for first, second in combinations(range(fold.classes), 2):
