@@ -40,11 +40,11 @@ def compare(X, y, families):
     if any("sample" in why for name, why in found.reasons.items() if name != "nr_norm"):
         return ours, np.nan
     arrays = X.to_numpy(), y.to_numpy(dtype=str)
-    peer = MFE(groups=list(families), summary=SUMMARIES, random_state=0)
+    settings = {"groups": list(families), "summary": SUMMARIES, "random_state": 0}
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return ours, timed(lambda: peer.fit(*arrays).extract())[1]
+            return ours, timed(lambda: MFE(**settings).fit(*arrays).extract())[1]
     except Exception:  # pymfe raises the bare class
         return ours, np.nan
 

@@ -51,7 +51,7 @@ def test_the_families_have_pymfes_counts():
     assert len(output_names(summaries="mean")) == 73
     assert len(output_names(families="pymfe", summaries="mean")) == 105
     assert len(output_names()) == 165
-    assert len(registry.SUMMARIES) == 16
+    assert sum(map(registry.is_built_in, registry.SUMMARIES.values())) == 16
 
 
 def test_names_are_known_before_any_data(mixed):
@@ -325,7 +325,7 @@ def test_the_reference_is_current():
     assert page.read_text(encoding="utf-8") == reference(), "run metasight.measures.reference"
     published = [m for m in registry.measures() if m.family in registry.PYMFE]
     assert all(m.meaning and m.cost for m in published)
-    assert {m.source for m in published} == set(SOURCES)
+    assert {m.source for m in published} <= set(SOURCES)
 
 
 def test_vectors_are_whole():

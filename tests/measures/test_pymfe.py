@@ -55,7 +55,15 @@ def test_the_tree_measures_agree_where_no_splits_tie():
 
 def test_seeded_measures_agree_in_distribution():
     X, y = blobs(100, 4)
-    names = ["leaves", "tree_depth", "nodes_repeated", "random_node", "l3"]
+    names = [
+        "leaves",
+        "tree_depth",
+        "nodes_repeated",
+        "random_node",
+        "worst_node",
+        "elite_nn",
+        "l3",
+    ]
     seeds = range(12)
     theirs = pd.DataFrame(
         [pymfe(X, y, seed, groups="all", features=names, summary="mean") for seed in seeds]

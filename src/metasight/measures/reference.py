@@ -54,7 +54,9 @@ def reference() -> str:
 
 def _blocks() -> Iterator[str]:
     yield _INTRODUCTION
-    known = sorted(registry.measures(), key=lambda measure: measure.name)
+    known = sorted(
+        filter(registry.is_built_in, registry.measures()), key=lambda measure: measure.name
+    )
     for family in FAMILY_SETS["all"]:
         yield f"## {family}"
         yield _FAMILIES[family]
@@ -62,10 +64,11 @@ def _blocks() -> Iterator[str]:
             yield _table(("Measure", "Meaning", "Range", "Cost", "Source"), rows)
     yield "## Summaries"
     yield "All skip undefined elements, so a name with the prefix `nan` means the same."
-    rows = [(f"`{name}`", entry.meaning) for name, entry in sorted(registry.SUMMARIES.items())]
+    summaries = filter(registry.is_built_in, registry.SUMMARIES.values())
+    rows = [(f"`{entry.name}`", entry.meaning) for entry in summaries]
     yield _table(("Summary", "Meaning"), rows)
     yield "## Sources"
-    yield "Each is the work that pymfe 0.4.4's documentation credits with the measure."
+    yield "For pymfe's measures, each is the work that its documentation credits."
     yield _table(("Source", "Work"), sorted(SOURCES.items()))
 
 

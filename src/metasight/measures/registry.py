@@ -176,6 +176,10 @@ def revision() -> int:
     return _revision
 
 
+def is_built_in(entry: Node | Summary) -> bool:
+    return entry.function.__module__.startswith(f"{__package__}.")
+
+
 @cache
 def load_built_ins() -> None:
     import_module(f"{__package__}.summaries")
@@ -189,7 +193,7 @@ def load_built_ins() -> None:
 def _add(entries: dict[str, Any], entry: Node | Summary) -> None:
     global _revision
     name, home = entry.name, entry.function.__module__
-    if not home.startswith(f"{__package__}."):
+    if not is_built_in(entry):
         load_built_ins()
     if not name.isidentifier():
         raise InputError(f"{name!r} cannot be a name. Use letters, digits and underscores.")

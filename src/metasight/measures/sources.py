@@ -36,6 +36,8 @@ SOURCES = {
     "statistical classification",
     "Peng 2002": "Peng, Flach, Brazdil and Soares, Decision tree-based data "
     "characterization for meta-learning",
+    "Pfahringer 2000": "Pfahringer, Bensusan and Giraud-Carrier, Meta-learning by landmarking "
+    "various learning algorithms",
     "Pillai 1955": "Pillai, Some new test criteria in multivariate analysis",
     "Pimentel 2019": "Pimentel and de Carvalho, A new data characterization for selecting "
     "clustering algorithms using meta-learning",
