@@ -1,0 +1,1 @@
+"""Conditions: counts of events in a box. How they are drawn, chosen, run and weighed."""

@@ -1,0 +1,59 @@
+"""The kernel that runs conditions: it counts each case's events inside each box."""
+
+import numpy as np
+
+from metasight.compiled import kernel
+
+# A tile holds this many cases side by side, so that the comparisons vectorise, and so few of
+# each case's events that it stays in the processor's cache.
+_CASES, _SLOTS = 128, 32
+
+
+@kernel
+def count_inside(
+    table: np.ndarray, offsets: np.ndarray, parameters: np.ndarray, bounds: np.ndarray
+) -> np.ndarray:
+    """Counts by (box, case). A box is three parameters, each with inclusive bounds."""
+    cases, columns = len(offsets) - 1, table.shape[1]
+    counts = np.empty((len(parameters), cases), np.int32)
+    lanes = min(_CASES, (cases + 31) // 32 * 32) if cases > 4 else cases
+    tile = np.empty((columns, _SLOTS, lanes), np.float32)
+    totals = np.empty((len(parameters), lanes), np.int32)
+    earliest, latest = np.empty(_SLOTS, np.float32), np.empty(_SLOTS, np.float32)
+    for start in range(0, cases, _CASES):
+        width = min(_CASES, cases - start)
+        used = min(lanes, (width + 31) // 32 * 32)
+        most = 0
+        for lane in range(width):
+            most = max(most, offsets[start + lane + 1] - offsets[start + lane])
+        totals[:] = 0
+        for skip in range(0, most, _SLOTS):
+            slots = min(_SLOTS, most - skip)
+            earliest[:] = np.inf
+            latest[:] = -np.inf
+            for column in range(columns):
+                for slot in range(slots):
+                    for lane in range(used):
+                        tile[column, slot, lane] = np.nan
+            for lane in range(width):
+                first = offsets[start + lane] + skip
+                for slot in range(min(slots, offsets[start + lane + 1] - first)):
+                    for column in range(columns):
+                        tile[column, slot, lane] = table[first + slot, column]
+                    earliest[slot] = min(earliest[slot], table[first + slot, 0])
+                    latest[slot] = max(latest[slot], table[first + slot, 0])
+            for box in range(len(parameters)):
+                p0, p1, p2 = parameters[box, 0], parameters[box, 1], parameters[box, 2]
+                low0, low1, low2 = bounds[box, 0, 0], bounds[box, 1, 0], bounds[box, 2, 0]
+                high0, high1, high2 = bounds[box, 0, 1], bounds[box, 1, 1], bounds[box, 2, 1]
+                for slot in range(slots):
+                    if p0 == 0 and (latest[slot] < low0 or earliest[slot] > high0):
+                        continue
+                    for lane in range(used):
+                        a, b, c = tile[p0, slot, lane], tile[p1, slot, lane], tile[p2, slot, lane]
+                        inside = (a >= low0) & (a <= high0) & (b >= low1) & (b <= high1)
+                        totals[box, lane] += np.int32(inside & (c >= low2) & (c <= high2))
+        for box in range(len(parameters)):
+            for lane in range(width):
+                counts[box, start + lane] = totals[box, lane]
+    return counts

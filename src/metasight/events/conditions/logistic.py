@@ -1,0 +1,106 @@
+"""Multinomial logistic regression on soft targets, and what one more condition would gain."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+
+# Divided by the number of classes, since each class's weights rest on its share of the cases.
+_RIDGE = 4e-3
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`weights` has the intercept in row 0, then a row per condition."""
+
+    weights: np.ndarray
+    loss: float
+    residuals: np.ndarray
+    curvature: np.ndarray
+
+    def gains(self, truth: np.ndarray) -> np.ndarray:
+        """The fall in loss that a Newton step promises for each row of `truth` (float32)."""
+        slope, bend = truth @ self.residuals, truth @ self.curvature
+        # The intercept moves too, which centres the condition.
+        bend *= 1 - bend / np.maximum(self.curvature.sum(axis=0), 1e-12)
+        return (slope**2 / (np.maximum(bend, 0) + _RIDGE / slope.shape[1])).sum(axis=1) / 2
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`targets` is (case, class), and `importance` sums to 1 over the cases."""
+
+    targets: np.ndarray
+    importance: np.ndarray
+
+    def fit(self, truth: np.ndarray, start: np.ndarray, steps: int) -> Fit:
+        """`truth` is (condition, case)."""
+        design, means = _design(truth)
+        # Scaled so that the first steps are of the right length; centred so that they agree.
+        scale = 2 * np.sqrt(self.targets.shape[1])
+        start = np.vstack([start[0] + means @ start[1:], start[1:]])
+
+        def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            loss, gradient, _ = self._evaluate(design, scale * flat.reshape(start.shape))
+            return loss, scale * gradient.ravel()
+
+        options = {"maxiter": steps, "ftol": 1e-5}
+        found = minimize(
+            objective, start.ravel() / scale, jac=True, method="L-BFGS-B", options=options
+        )
+        return self._result(design, means, scale * found.x.reshape(start.shape))
+
+    def sparse_fit(self, truth: np.ndarray, start: np.ndarray, lasso: float) -> Fit:
+        """With an L1 penalty as well: each weight is a difference of two that cannot be below 0."""
+        design, means = _design(truth)
+        start = np.vstack(
+            [start[0] + means @ start[1:], start[1:] - np.median(start[1:], 1)[:, None]]
+        )
+        price = np.full(start.shape, lasso)
+        price[0] = 0
+
+        def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            up, down = flat.reshape(2, *start.shape)
+            loss, gradient, _ = self._evaluate(design, up - down)
+            return loss + (price * (up + down)).sum(), np.ravel(
+                [price + gradient, price - gradient]
+            )
+
+        first = np.maximum([start, -start], 0).ravel()
+        found = minimize(
+            objective,
+            first,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=Bounds(0, np.inf),
+            options={"maxiter": 150},
+        )
+        up, down = found.x.reshape(2, *start.shape)
+        return self._result(design, means, up - down)
+
+    def _evaluate(
+        self, design: np.ndarray, weights: np.ndarray
+    ) -> tuple[float, np.ndarray, np.ndarray]:
+        scores = weights.T @ design
+        scores -= scores.max(axis=0)
+        chances = np.exp(scores)
+        total = chances.sum(axis=0)
+        chances /= total
+        targets = self.targets.T
+        loss = self.importance @ (np.log(total) - (targets * scores).sum(axis=0))
+        gradient = design @ ((chances - targets) * self.importance).T
+        ridge = _RIDGE / len(scores)
+        gradient[1:] += ridge * weights[1:]
+        return loss + ridge / 2 * (weights[1:] ** 2).sum(), gradient, chances.T
+
+    def _result(self, design: np.ndarray, means: np.ndarray, weights: np.ndarray) -> Fit:
+        loss, _, chances = self._evaluate(design, weights)
+        residuals = (self.targets - chances) * self.importance[:, None]
+        curvature = chances * (1 - chances) * self.importance[:, None]
+        weights = np.vstack([weights[0] - means @ weights[1:], weights[1:]])
+        return Fit(weights, loss, residuals.astype(np.float32), curvature.astype(np.float32))
+
+
+def _design(truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    means = truth.mean(axis=1)
+    return np.vstack([np.ones(truth.shape[1]), truth - means[:, None]]), means

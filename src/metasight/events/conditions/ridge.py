@@ -1,0 +1,131 @@
+"""The full model: thousands of conditions, weighed by ridge regression on the classes."""
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.special import log_softmax
+
+from metasight.events.conditions.plainness import of_conditions
+from metasight.events.conditions.scorer import Scorer
+from metasight.events.conditions.search import (
+    Field,
+    class_hits,
+    disparities,
+    rank_in_class,
+    spread_sample,
+    winners,
+)
+from metasight.io.series.seriesset import SeriesSet
+
+_PENALTIES = np.array([0.01, 0.1, 0.5])
+_SHARPNESS = np.geomspace(0.3, 60, 24)
+_FOLDS, _MOST_TUNING_CASES = 3, 400
+# Beyond this many cases, the weights are the mean of those fitted to equal parts.
+_MOST_CASES_AT_ONCE = 4_000
+_EMPHASIS = 0.25
+
+
+def fit_full(
+    field: Field,
+    data: SeriesSet,
+    codes: np.ndarray,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> Scorer:
+    candidates, sample, heats = field.candidates, field.sample, field.heats
+    members = np.eye(codes.max() + 1, dtype=np.float32)[codes]
+    plainness = of_conditions(candidates.table)
+    hits = class_hits(candidates.truth, members[sample])
+    chosen, emphasis = _choose(hits, members[sample].sum(axis=0), heats, plainness)
+    penalty, sharpness = _tune(field, codes, plainness, rng)
+    table = candidates.table.take(chosen)
+
+    weights, hits = np.zeros((2, len(table), members.shape[1]))
+    intercept = np.zeros(members.shape[1])
+    parts = -(-len(data) // _MOST_CASES_AT_ONCE)
+    part_of = (rank_in_class(codes, rng) + codes) % parts
+    for part in range(parts):
+        cases = real = np.flatnonzero(part_of == part)
+        if parts == 1 and len(sample) >= len(data):
+            cases, truth = sample, candidates.truth[chosen]
+        else:
+            truth = table.evaluate(data.take(cases), n_jobs)
+        hits += class_hits(truth[:, : len(real)], members[real]).T
+        features = _centred(truth, emphasis, slice(None))
+        dual = _solve(features.T @ features, members[cases], penalty)
+        found = emphasis[:, None] * (features @ dual.astype(np.float32))
+        weights += found
+        intercept += members[cases].mean(axis=0) - truth.mean(axis=1) @ found
+    intercept -= intercept.mean()
+    sizes = np.bincount(codes)
+    scale, unknown = sharpness / parts, np.full((len(table), 2), np.nan)
+    return Scorer(table, weights * scale, intercept * scale, hits / sizes, sizes, unknown)
+
+
+def _choose(
+    hits: np.ndarray, sizes: np.ndarray, heats: np.ndarray, plainness: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The winners, and the scale of each in the ridge: stronger and plainer ones weigh more."""
+    merit = disparities(hits, sizes)
+    chosen = winners(merit, heats)
+    emphasis = np.maximum(merit[chosen], 1e-4) ** _EMPHASIS * plainness[chosen]
+    return chosen, emphasis.astype(np.float32)
+
+
+def _centred(truth: np.ndarray, emphasis: np.ndarray, train: np.ndarray | slice) -> np.ndarray:
+    features = truth.astype(np.float32)
+    share = np.zeros(truth.shape[1], np.float32)
+    share[train] = 1
+    features -= (features @ share / share.sum())[:, None]
+    features *= emphasis[:, None]
+    return features
+
+
+def _solve(gram: np.ndarray, members: np.ndarray, penalty: float) -> np.ndarray:
+    """Dual coefficients. The penalty is relative to the features' total variance."""
+    system = gram.astype(float)
+    system.flat[:: len(gram) + 1] += penalty * (np.trace(system) / len(gram) or 1)
+    factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
+    return cho_solve(factor, members - members.mean(axis=0, dtype=float), check_finite=False)
+
+
+def _tune(
+    field: Field,
+    codes: np.ndarray,
+    plainness: np.ndarray,
+    rng: np.random.Generator,
+) -> tuple[float, float]:
+    """The penalty, and the factor that makes scores log odds, by held-out log loss.
+
+    Each fold chooses its conditions anew. Otherwise noise would look like certainty.
+    """
+    classes = codes.max() + 1
+    truth, sample, heats = field.candidates.truth, field.sample, field.heats
+    columns = spread_sample(codes[sample], max(_MOST_TUNING_CASES, 6 * classes), rng)
+    if len(columns) < len(sample):
+        truth, sample = truth.take(columns, axis=1), sample[columns]
+    # Copies stay in their original's fold, and only originals are scored.
+    cases, real, original = np.unique(sample, return_index=True, return_inverse=True)
+    fold_of = ((rank_in_class(codes[cases], rng) + codes[cases]) % _FOLDS)[original]
+    members = np.eye(classes, dtype=np.float32)[codes[sample]]
+    trains = [train for fold in range(_FOLDS) if not (train := fold_of != fold).all()]
+    all_hits = class_hits(truth, np.hstack([members * train[:, None] for train in trains]))
+    scores = np.zeros((len(_PENALTIES), *members.shape))
+    for train, hits in zip(trains, np.split(all_hits, len(trains)), strict=True):
+        chosen, emphasis = _choose(hits, members[train].sum(axis=0), heats, plainness)
+        features = _centred(truth[chosen], emphasis, train)
+        gram = (features.T @ features)[:, train]
+        for at, penalty in enumerate(_PENALTIES):
+            dual = _solve(gram[train], members[train], penalty)
+            scores[at, ~train] = gram[~train] @ dual + members[train].mean(axis=0)
+    # As in Platt's scaling, a little doubt keeps a flawless run from claiming certainty.
+    doubt = 1 / (len(cases) + 2)
+    scores = scores[:, real]
+    targets = members[real] * (1 - doubt) + doubt / classes
+    losses = np.array(
+        [-(targets * log_softmax(scores * k, axis=2)).sum(axis=(1, 2)) for k in _SHARPNESS]
+    )
+    # A larger penalty must earn its place, since with few cases the losses are noisy.
+    sharpness, penalty = np.unravel_index(
+        (losses + np.arange(len(_PENALTIES))).argmin(), losses.shape
+    )
+    return _PENALTIES[penalty], _SHARPNESS[sharpness]

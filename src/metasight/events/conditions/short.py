@@ -1,0 +1,166 @@
+"""The short model: a few conditions that imitate the full one.
+
+A few dozen cases leave a bound free to lie almost anywhere. So the full model labels many
+varied copies of them, and the conditions are fitted to those as well.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import softmax
+
+from metasight.events.conditions.condition import ConditionTable
+from metasight.events.conditions.copies import BOLD, with_copies
+from metasight.events.conditions.logistic import Fit, Problem
+from metasight.events.conditions.plainness import of_conditions, of_space
+from metasight.events.conditions.plan import Plan
+from metasight.events.conditions.refining import Box, refine
+from metasight.events.conditions.scorer import Scorer
+from metasight.events.conditions.search import (
+    class_hits,
+    disparities,
+    draw_candidates,
+    draw_heats,
+    spread_sample,
+    winners,
+)
+from metasight.events.kinds.registry import POSITION, TIME, Events
+from metasight.events.spaces import events_of
+from metasight.io.series.seriesset import SeriesSet
+
+_CASES, _MOST_CASES, _MOST_FRAMES, _FEWEST_CASES = 1_200, 3_000, 600_000, 200
+_POOL, _RIVALS = 2_500, 4
+_SHORTLIST, _SWEEPS = 2, 1
+_LEAST_GAIN = 0.002
+_LASSO = 0.01
+# How much more a real case counts than a copy, and how much the copies' labels are sharpened.
+_REAL, _SHARPEN = 4.0, 1.5
+_DIGITS = 2
+
+
+def fit_short(
+    teacher: Scorer,
+    plan: Plan,
+    data: SeriesSet,
+    codes: np.ndarray,
+    class_weights: np.ndarray,
+    limit: int,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> Scorer:
+    affordable = max(_FEWEST_CASES, _MOST_FRAMES * len(data) // data.offsets[-1])
+    sample = spread_sample(codes, max(min(_MOST_CASES, affordable), 8 * len(class_weights)), rng)
+    copies = max(0, min(_CASES, affordable) - len(sample))
+    lessons, _ = with_copies(data.take(sample), codes[sample], copies, BOLD, rng)
+    members = np.eye(len(class_weights))[codes]
+    targets = softmax(_SHARPEN * teacher.scores(teacher.table.evaluate(lessons, n_jobs)), axis=1)
+    targets[: len(sample)] = members[sample]
+    # Each class gets the weight that it has in the data, whatever the sample holds.
+    targets *= class_weights * teacher.sizes / targets.sum(axis=0)
+    importance = targets.sum(axis=1)
+    targets /= importance[:, None]
+    importance[: len(sample)] *= _REAL
+    problem = Problem(targets, importance / importance.sum())
+
+    search = _Search(plan, lessons, problem, rng, n_jobs)
+    boxes, fit = search.grow(limit)
+    for _ in range(_SWEEPS):
+        boxes, fit = search.revisit(boxes, fit)
+
+    truth = search.truth_of(boxes)
+    weights = problem.sparse_fit(truth, fit.weights, _LASSO / len(class_weights)).weights
+    if len(class_weights) == 2:
+        weights = weights - weights[:, :1]
+    weights = weights.round(_DIGITS) + 0.0
+    order = np.argsort([box.space for box in boxes], kind="stable")
+    order = order[weights[1:][order].any(axis=1)] if weights[1:].any() else order[:1]
+    space_of, parameters, bounds, counts = (
+        np.array([boxes[at][field] for at in order]) for field in range(4)
+    )
+    table = ConditionTable(plan.spaces, space_of, parameters, bounds, counts.astype(np.int32))
+    table = table.take(np.arange(len(table)))
+    support = class_hits(table.evaluate(data, n_jobs), members).T / teacher.sizes
+    unknown = np.full((len(table), 2), np.nan)
+    return Scorer(table, weights[1:][order], weights[0], support, teacher.sizes, unknown)
+
+
+class _Search:
+    """Forward selection from a pool of conditions, each refined before it is taken."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        lessons: SeriesSet,
+        problem: Problem,
+        rng: np.random.Generator,
+        n_jobs: int | None,
+    ) -> None:
+        self.plan, self.problem, self.rng = plan, problem, rng
+        drawn = draw_candidates(plan, lessons, _POOL * _RIVALS, rng, n_jobs)
+        hits = class_hits(drawn.truth, problem.targets)
+        plainness = of_conditions(drawn.table)
+        merit = disparities(hits, problem.targets.sum(axis=0)) * plainness
+        self.rows = winners(merit, draw_heats(len(merit), _POOL, _RIVALS, rng))
+        self.table = drawn.table
+        self.pool = drawn.truth[self.rows].astype(np.float32)
+        self.plainness = plainness[self.rows]
+
+        @lru_cache(maxsize=24)
+        def events_in(space: int) -> Events:
+            return next(events_of([plan.spaces[space]], lessons))
+
+        self.events_in = events_in
+
+    def grow(self, limit: int) -> tuple[list[Box], Fit]:
+        boxes: list[Box] = []
+        fit = self._fit(boxes, np.zeros((1, self.problem.targets.shape[1])))
+        while len(boxes) < limit:
+            more = [*boxes, self._best(fit, [], len(boxes))]
+            better = self._fit(more, np.pad(fit.weights, ((0, 1), (0, 0))))
+            if boxes and fit.loss - better.loss < _LEAST_GAIN:
+                break
+            boxes, fit = more, better
+        return boxes, fit
+
+    def revisit(self, boxes: list[Box], fit: Fit) -> tuple[list[Box], Fit]:
+        """Offer each condition's place to a refinement of it, or to a better one."""
+        for at in range(len(boxes)):
+            rest = boxes[:at] + boxes[at + 1 :]
+            start = np.delete(fit.weights, at + 1, axis=0)
+            start[0] += boxes[at].truth.mean() * fit.weights[at + 1]
+            without = self._fit(rest, start)
+            changed = [*rest[:at], self._best(without, [boxes[at]], at), *rest[at:]]
+            if changed[at].space == boxes[at].space:
+                start = fit.weights
+            else:
+                start = np.insert(without.weights, at + 1, 0, axis=0)
+            if (better := self._fit(changed, start)).loss <= fit.loss:
+                boxes, fit = changed, better
+        return boxes, fit
+
+    def truth_of(self, boxes: list[Box]) -> np.ndarray:
+        return np.array([box.truth for box in boxes], dtype=float).reshape(-1, self.pool.shape[1])
+
+    def _fit(self, boxes: list[Box], start: np.ndarray) -> Fit:
+        return self.problem.fit(self.truth_of(boxes), start, steps=12)
+
+    def _best(self, fit: Fit, present: list[Box], place: int) -> Box:
+        # The first condition is the model's headline, so being plain counts for more there.
+        power = 1 if place else 3
+        gains = fit.gains(self.pool) * self.plainness**power
+        shortlist = [self._box(at) for at in np.argsort(-gains)[: _SHORTLIST - len(present)]]
+        refined = [self._refined(box, fit) for box in present + shortlist]
+        return max(
+            refined, key=lambda box: box.gain * of_space(self.plan.spaces[box.space]) ** power
+        )
+
+    def _box(self, at: int) -> Box:
+        row, table = self.rows[at], self.table
+        parts = (table.space_of, table.parameters, table.bounds, table.counts)
+        return Box(*(part[row] for part in parts), self.pool[at] > 0, 0.0)
+
+    def _refined(self, box: Box, fit: Fit) -> Box:
+        kind = self.plan.spaces[box.space].kind
+        times = [TIME, POSITION if self.plan.relative else TIME] if kind.local else []
+        usable = np.array([*times, *range(2, len(kind.parameters))])
+        return refine(box, self.events_in(box.space), usable, fit, self.rng)

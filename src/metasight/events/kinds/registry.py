@@ -1,0 +1,173 @@
+"""Every event kind by name, and the decorator that adds one."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from metasight.errors import InputError, unknown_name
+from metasight.events.kinds import published, shapes
+from metasight.events.signals import Signal
+from metasight.io.series.seriesset import offsets_of
+
+TIME, POSITION = 0, 1
+
+
+class Events(NamedTuple):
+    """Case `i` has the rows `offsets[i]:offsets[i + 1]` of `parameters` (float32) and of
+    `frames`, which holds each event's first and last frame in the signal."""
+
+    parameters: np.ndarray
+    frames: np.ndarray
+    offsets: np.ndarray
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Every event has a `time` since its case began, a `position` (that time as a share of
+    the case's length) and its kind's `own` parameters. A kind that is not `local` has at most
+    one event, the whole case."""
+
+    name: str
+    own: tuple[str, ...]
+    find: Callable[[Signal], Events]
+    local: bool = True
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return ("time", "position", *self.own)
+
+
+def _from_swings(find: Callable[..., shapes.Found], sign: float, signal: Signal) -> Events:
+    return Events(*find(signal.values, signal.times, signal.offsets, *signal.swings, sign))
+
+
+def _stretches(signal: Signal) -> Events:
+    stride = max(1, signal.scale // 3)
+    return Events(
+        *shapes.stretches(signal.values, signal.times, signal.offsets, signal.scale, stride)
+    )
+
+
+def _whole(signal: Signal) -> Events:
+    return Events(*shapes.wholes(signal.values, signal.times, signal.offsets))
+
+
+def _fact(signal: Signal) -> Events:
+    return _keeping([0, 1, 2], *_whole(signal))
+
+
+def _described(
+    signal: Signal, values: np.ndarray, scan: published.Scan, anchor: float, columns: list[int]
+) -> Events:
+    table = published.describe(values, signal.times, signal.offsets, *scan, anchor)
+    return _keeping(columns, table, *scan)
+
+
+def _keeping(columns: list[int], table: np.ndarray, *rest: np.ndarray) -> Events:
+    return Events(table.take(columns, axis=1), *rest)
+
+
+def _intervals(direction: int, signal: Signal) -> Events:
+    scan = published.intervals(signal.values, signal.offsets, direction)
+    columns = [0, 1, 2, 4, 3] if direction else [0, 1, 2, 3]
+    return _described(signal, signal.raw, scan, 0.5, columns)
+
+
+def _extremes(sign: float, signal: Signal) -> Events:
+    scan = published.extremes(signal.values, signal.offsets, sign)
+    return _described(signal, signal.values, scan, 0.0, [0, 1, 2])
+
+
+def _runs(signal: Signal) -> Events:
+    scan = published.runs(signal.values, signal.offsets)
+    return _described(signal, signal.values, scan, 0.0, [0, 1, 3])
+
+
+_MOVE = ("start_value", "end_value", "size", "duration", "steepness")
+_TURN = ("value", "prominence", "left_side", "right_side", "width", "left_width")
+_TREND = ("average", "gradient", "duration")
+_WHOLE = ("mean", "minimum", "maximum", "sd", "first_value", "last_value", "duration")
+_BUILT_IN = (
+    Kind("rise", _MOVE, partial(_from_swings, shapes.moves, 1.0)),
+    Kind("fall", _MOVE, partial(_from_swings, shapes.moves, -1.0)),
+    Kind("peak", _TURN, partial(_from_swings, shapes.turns, 1.0)),
+    Kind("trough", _TURN, partial(_from_swings, shapes.turns, -1.0)),
+    Kind("stretch", ("value", "change_in", "change_out", "change", "bulge"), _stretches),
+    Kind("increasing", _TREND, partial(_intervals, 1)),
+    Kind("decreasing", _TREND, partial(_intervals, -1)),
+    Kind("plateau", ("average", "duration"), partial(_intervals, 0)),
+    Kind("local_max", ("value",), partial(_extremes, 1.0)),
+    Kind("local_min", ("value",), partial(_extremes, -1.0)),
+    Kind("run", ("duration",), _runs),
+    Kind("whole", _WHOLE, _whole, local=False),
+    Kind("fact", ("value",), _fact, local=False),
+)
+_KINDS = {kind.name: kind for kind in _BUILT_IN}
+
+Finder = Callable[[np.ndarray, np.ndarray], Iterable[Sequence[float]]]
+
+
+def kind_of(kind: str | Finder) -> Kind:
+    """The kind of this name, or the one that `event_kind` made of this function."""
+    if isinstance(made := getattr(kind, "kind", None), Kind):
+        return made
+    if not isinstance(kind, str) or kind not in _KINDS:
+        raise unknown_name("event kind", kind, _KINDS)
+    return _KINDS[kind]
+
+
+def event_kind(*parameters: str) -> Callable[[Finder], Finder]:
+    """Make an event kind of a function `(times, values)` over one channel of one case.
+
+    The function returns or yields a row per event: its first frame, its last frame and then
+    one number for each name in `parameters`. The channel comes smoothed and without gaps.
+    """
+    reserved = {"time", "position", "case", "start", "end", "kind", "channel", "scale"}
+    names = {name for name in parameters if isinstance(name, str) and name not in reserved}
+    if not parameters or len(names) != len(parameters):
+        raise InputError(
+            'Name the parameters, as in @event_kind("height"). They must differ from each other '
+            f"and from {', '.join(sorted(reserved))}."
+        )
+
+    def register(function: Finder) -> Finder:
+        name = function.__name__
+        if _KINDS.get(name) in _BUILT_IN:
+            raise InputError(f"{name!r} is a built-in event kind. Rename the function.")
+        _KINDS[name] = Kind(name, parameters, _CaseByCase(function, len(parameters)))
+        # On the function too, which reaches worker processes that never ran this decorator.
+        function.kind = _KINDS[name]  # type: ignore[attr-defined]
+        return function
+
+    return register
+
+
+class _CaseByCase:
+    def __init__(self, function: Finder, parameters: int) -> None:
+        self.function, self.width = function, 2 + parameters
+
+    def __call__(self, signal: Signal) -> Events:
+        found = [self._rows(signal, *bounds) for bounds in pairwise(signal.offsets)]
+        counts = [len(rows) for rows in found]
+        table = np.concatenate(found)
+        frames = table[:, :2].astype(np.int64) + np.repeat(signal.offsets[:-1], counts)[:, None]
+        span = signal.times[np.repeat(signal.offsets[1:] - 1, counts)]
+        table[:, TIME] = signal.times[frames].mean(axis=1)
+        table[:, POSITION] = table[:, TIME] / np.where(span > 0, span, 1)
+        return Events(table.astype(np.float32), frames, offsets_of(counts))
+
+    def _rows(self, signal: Signal, first: int, end: int) -> np.ndarray:
+        times, values = signal.times[first:end].copy(), signal.values[first:end].copy()
+        rows = list(self.function(times, values)) if end > first else []
+        for row in rows:
+            fits = np.shape(row) == (self.width,) and 0 <= row[0] <= row[1] < end - first
+            if not fits or not np.isfinite(row).all():
+                raise InputError(
+                    f"{self.function.__name__} gave {row!r} for a case of {end - first} frames. "
+                    f"An event is its first frame, its last and {self.width - 2} finite number(s)."
+                )
+        return np.array(rows, dtype=float).reshape(-1, self.width)

@@ -1,0 +1,1 @@
+"""Time series in memory (`SeriesSet`), and the ways in: arrays, frames and files."""
