@@ -47,7 +47,7 @@ class EventClassifier(SeriesClassifier):
 
     Attributes
     ----------
-    classes_, conditions_ (the weightiest first), n_conditions_, intercept_ (one score per class), notes.
+    classes_, conditions_ (the weightiest first), n_conditions_, intercept_ (by class), notes.
     """
 
     def __init__(

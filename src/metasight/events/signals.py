@@ -97,33 +97,44 @@ def _moving_average(values: np.ndarray, offsets: np.ndarray, width: int) -> np.n
 @kernel
 def _slope(values: np.ndarray, times: np.ndarray, offsets: np.ndarray, width: int) -> np.ndarray:
     result = np.empty(len(values))
-    half = width // 2
+    back, ahead = max(width // 2, 1), width // 2
+    # One pass that vectorises and ignores where cases end, then the frames near those ends.
+    left, right, inner = values[: -back - ahead], values[back + ahead :], result[back:]
+    early, late = times[: -back - ahead], times[back + ahead :]
+    for at in range(len(right)):
+        inner[at] = _rate(left[at], right[at], late[at] - early[at])
     for case in range(len(offsets) - 1):
         first, last = offsets[case], offsets[case + 1] - 1
-        for frame in range(first, last + 1):
-            left = max(frame - max(half, 1), first)
-            right = min(max(frame + half, left + 1), last)
-            change = values[right] - values[left]
-            moves = abs(change) > _ROUNDING * abs(values[left])
-            result[frame] = change / (times[right] - times[left]) if moves else 0.0
+        frame = first
+        while frame <= last:
+            start = max(frame - back, first)
+            end = min(max(frame + ahead, start + 1), last)
+            result[frame] = _rate(values[start], values[end], times[end] - times[start])
+            frame = max(frame + 1, last - ahead + 1) if frame == first + back else frame + 1
     return result
 
 
 @kernel
+def _rate(before: float, after: float, time: float) -> float:
+    return (after - before) / time if abs(after - before) > _ROUNDING * abs(before) else 0.0
+
+
+@kernel
 def _swings(values: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    frames = np.empty((len(values) + 1, 2), np.int64)
+    frames = np.empty((len(values) + 1, 2), np.uint32)
     ends = np.empty(len(offsets), np.int64)
     ends[0] = count = 0
     for case in range(len(offsets) - 1):
-        heading = 0
-        for frame in range(offsets[case] + 1, offsets[case + 1]):
-            change = values[frame] - values[frame - 1]
-            if abs(change) > _ROUNDING * abs(values[frame - 1]):
-                direction = 1 if change > 0 else -1
+        first, heading = offsets[case], 0
+        part = values[first : offsets[case + 1]]
+        for step in range(len(part) - 1):
+            change = part[step + 1] - part[step]
+            if abs(change) > _ROUNDING * abs(part[step]):
+                direction = 1 + (change > 0)
                 # Written ahead and kept only on a turn: a branch here would be mispredicted.
-                frames[count, 0] = frame - 1
+                frames[np.uint64(count), 0] = first + step
                 count += direction != heading
-                frames[count - 1, 1] = frame
+                frames[np.uint64(count - 1), 1] = first + step + 1
                 heading = direction
         ends[case + 1] = count
     return frames, ends

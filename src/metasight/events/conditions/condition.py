@@ -16,7 +16,7 @@ from metasight.events.kinds.registry import Events
 from metasight.events.spaces import Space, decimals, events_of
 from metasight.io.series.seriesset import SeriesSet
 
-_BATCH_FRAMES = 2**17
+_BATCH_FRAMES = 2**16
 _BATCH_CASES = (32, 2048)
 
 

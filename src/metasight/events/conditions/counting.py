@@ -17,7 +17,8 @@ def count_inside(
     cases, columns = len(offsets) - 1, table.shape[1]
     counts = np.empty((len(parameters), cases), np.int32)
     lanes = min(_CASES, (cases + 31) // 32 * 32) if cases > 4 else cases
-    tile = np.empty((columns, _SLOTS, lanes), np.float32)
+    # The spare slot keeps the columns from landing in the same lines of the cache.
+    tile = np.empty((columns, _SLOTS + 1, lanes), np.float32)
     totals = np.empty((len(parameters), lanes), np.int32)
     earliest, latest = np.empty(_SLOTS, np.float32), np.empty(_SLOTS, np.float32)
     for start in range(0, cases, _CASES):
@@ -38,21 +39,26 @@ def count_inside(
             for lane in range(width):
                 first = offsets[start + lane] + skip
                 for slot in range(min(slots, offsets[start + lane + 1] - first)):
+                    event = np.uint64(first + slot)  # unsigned: no test for an index from the end
                     for column in range(columns):
-                        tile[column, slot, lane] = table[first + slot, column]
-                    earliest[slot] = min(earliest[slot], table[first + slot, 0])
-                    latest[slot] = max(latest[slot], table[first + slot, 0])
+                        tile[column, slot, lane] = table[event, column]
+                    earliest[slot] = min(earliest[slot], table[event, 0])
+                    latest[slot] = max(latest[slot], table[event, 0])
             for box in range(len(parameters)):
                 p0, p1, p2 = parameters[box, 0], parameters[box, 1], parameters[box, 2]
                 low0, low1, low2 = bounds[box, 0, 0], bounds[box, 1, 0], bounds[box, 2, 0]
                 high0, high1, high2 = bounds[box, 0, 1], bounds[box, 1, 1], bounds[box, 2, 1]
+                two_ranges = low2 == -np.inf and high2 == np.inf
                 for slot in range(slots):
                     if p0 == 0 and (latest[slot] < low0 or earliest[slot] > high0):
                         continue
                     for lane in range(used):
-                        a, b, c = tile[p0, slot, lane], tile[p1, slot, lane], tile[p2, slot, lane]
+                        a, b = tile[p0, slot, lane], tile[p1, slot, lane]
                         inside = (a >= low0) & (a <= high0) & (b >= low1) & (b <= high1)
-                        totals[box, lane] += np.int32(inside & (c >= low2) & (c <= high2))
+                        if not two_ranges:  # the compiler makes a loop for each case
+                            c = tile[p2, slot, lane]
+                            inside &= (c >= low2) & (c <= high2)
+                        totals[box, lane] += np.int32(inside)
         for box in range(len(parameters)):
             for lane in range(width):
                 counts[box, start + lane] = totals[box, lane]

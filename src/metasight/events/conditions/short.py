@@ -146,9 +146,9 @@ class _Search:
 
     def _best(self, fit: Fit, present: list[Box], place: int) -> Box:
         # The first condition is the model's headline, so being plain counts for more there.
-        power = 1 if place else 3
+        power, size = (1, _SHORTLIST) if place else (4, 3 * _SHORTLIST)
         gains = fit.gains(self.pool) * self.plainness**power
-        shortlist = [self._box(at) for at in np.argsort(-gains)[: _SHORTLIST - len(present)]]
+        shortlist = [self._box(at) for at in np.argsort(-gains)[: size - len(present)]]
         refined = [self._refined(box, fit) for box in present + shortlist]
         return max(
             refined, key=lambda box: box.gain * of_space(self.plan.spaces[box.space]) ** power

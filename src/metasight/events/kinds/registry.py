@@ -46,7 +46,7 @@ def _from_swings(find: Callable[..., shapes.Found], sign: float, signal: Signal)
 
 
 def _stretches(signal: Signal) -> Events:
-    stride = max(1, signal.scale // 3)
+    stride = signal.scale // 3 + 1
     return Events(
         *shapes.stretches(signal.values, signal.times, signal.offsets, signal.scale, stride)
     )

@@ -17,7 +17,7 @@ def moves(
 ) -> Found:
     """Rises (sign 1) or falls (sign -1), each from one turning point to the next."""
     room = ends[-1] // 2 + len(ends)
-    table, frames = np.empty((room, 7), np.float32), np.empty((room, 2), np.int64)
+    table, frames = np.empty((room, 7), np.float32), np.empty((room, 2), np.uint32)
     found = np.empty(len(ends), np.int64)
     found[0] = count = 0
     for case in range(len(ends) - 1):
@@ -45,7 +45,7 @@ def turns(
 ) -> Found:
     """Peaks (sign 1) or troughs (sign -1): a swing and the one back. The top may be flat."""
     room = ends[-1] // 2 + len(ends)
-    table, frames = np.empty((room, 8), np.float32), np.empty((room, 2), np.int64)
+    table, frames = np.empty((room, 8), np.float32), np.empty((room, 2), np.uint32)
     found = np.empty(len(ends), np.int64)
     found[0] = count = 0
     for case in range(len(ends) - 1):
@@ -74,7 +74,7 @@ def turns(
 def stretches(values: Array, times: Array, offsets: Array, reach: int, stride: int) -> Found:
     """Every `stride` frames, the stretch that extends `reach` frames to each side."""
     room = len(values) // stride + len(offsets)
-    table, frames = np.empty((room, 7), np.float32), np.empty((room, 2), np.int64)
+    table, frames = np.empty((room, 7), np.float32), np.empty((room, 2), np.uint32)
     found = np.empty(len(offsets), np.int64)
     found[0] = count = 0
     for case in range(len(offsets) - 1):
@@ -98,7 +98,7 @@ def stretches(values: Array, times: Array, offsets: Array, reach: int, stride: i
 def wholes(values: Array, times: Array, offsets: Array) -> Found:
     """Each case as one event, whose parameters are its global attributes."""
     room = len(offsets)
-    table, frames = np.empty((room, 9), np.float32), np.empty((room, 2), np.int64)
+    table, frames = np.empty((room, 9), np.float32), np.empty((room, 2), np.uint32)
     found = np.empty(len(offsets), np.int64)
     found[0] = count = 0
     for case in range(len(offsets) - 1):

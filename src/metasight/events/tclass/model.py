@@ -19,15 +19,18 @@ from metasight.events.spaces import Space, sources_of
 from metasight.events.tclass.attributes import Points, attribute_table, points_of
 from metasight.events.tclass.rules import tree_rules
 from metasight.events.tclass.segmentation import DirectedSegmentation, Segmentation
+from metasight.events.tclass.tree import GainRatioTree
 from metasight.io.series.seriesset import SeriesSet
 
 MAX_VOTERS = 1_000
 _KINDS = ("increasing", "decreasing", "plateau", "local_max", "local_min")
 _LEARNERS = {
-    "tree": DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2),
+    "tree": GainRatioTree(),
+    # At the full rate, SAMME multiplies errors by the number of classes and soon sees only them.
     "boosted": AdaBoostClassifier(
         DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, max_features="sqrt"),
-        n_estimators=20,
+        n_estimators=40,
+        learning_rate=0.15,
     ),
 }
 
@@ -158,6 +161,6 @@ class TClass(SeriesClassifier):
         learner.set_params(**{n: last_seed for n in unseeded if n.endswith("random_state")})
         learner.fit(np.where(np.isnan(table), fill, table), codes)
         rules = None
-        if isinstance(learner, DecisionTreeClassifier):
+        if isinstance(learner, GainRatioTree):
             rules = tree_rules(learner, found, segmentations, self.classes_.tolist())
         return Voter(segmentations, fill, learner, rules)

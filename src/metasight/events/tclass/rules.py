@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.tree import DecisionTreeClassifier
 
 from metasight.events.tclass.attributes import Points
 from metasight.events.tclass.segmentation import Segmentation
+from metasight.events.tclass.tree import GainRatioTree
 
-_CAVEAT = "Events, each with the range of the training events that pass its test. The test itself\n\
-is nearness to the centroid, which these ranges only approximate."
+_CAVEAT = (
+    "Each event, with the ranges of the training events that pass its test. The test itself is\n"
+    "nearness to the centroid, which the ranges only approximate."
+)
 
 
 def tree_rules(
-    tree: DecisionTreeClassifier,
+    tree: GainRatioTree,
     found: Sequence[Points],
     segmentations: Sequence[Segmentation | None],
     classes: Sequence[Any],
@@ -26,20 +28,20 @@ def tree_rules(
         if segmentation is not None or not points.space.kind.local
         for at in range(len(points.names if segmentation is None else segmentation.centroids_))
     ]
-    nodes, rules = tree.tree_, []
+    rules = []
     index: dict[str, int] = {}
     waiting: list[tuple[int, list[str]]] = [(0, [])]
     while waiting:
-        node, tests = waiting.pop()
-        if nodes.children_left[node] < 0:
-            shares, size = nodes.value[node, 0], nodes.n_node_samples[node]
-            outcome = f"{classes[shares.argmax()]} ({round(shares.max() * size)} of {size})"
+        place, tests = waiting.pop()
+        if (node := tree.nodes_[place]).attribute < 0:
+            counts = node.counts
+            outcome = f"{classes[counts.argmax()]} ({counts.max()} of {counts.sum()})"
             rules.append(
                 f"IF {' AND '.join(tests)} THEN {outcome}" if tests else f"ALWAYS {outcome}"
             )
             continue
-        points, segmentation, at = columns[nodes.feature[node]]
-        limit = nodes.threshold[node]
+        points, segmentation, at = columns[node.attribute]
+        limit = node.limit
         if segmentation is None:
             name = f"{points.names[at]} of {points.space}"
             below, above = f"{name} <= {limit:.6g}", f"{name} > {limit:.6g}"
@@ -49,8 +51,8 @@ def tree_rules(
             text = " ".join(f"{name} = {value:.4g}" for name, value in centre)
             event = f"{points.space.kind.name}: {text} (*{number})"
             below, above = f"{points.space} HAS NO {event}", f"{points.space} HAS {event}"
-        waiting.append((nodes.children_left[node], [*tests, below]))
-        waiting.append((nodes.children_right[node], [*tests, above]))
+        waiting.append((node.below, [*tests, below]))
+        waiting.append((node.above, [*tests, above]))
     entries = [f"*{number}: {text}" for text, number in index.items()]
     return "\n".join(rules + (["", _CAVEAT, *entries] if entries else []))
 

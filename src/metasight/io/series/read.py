@@ -33,10 +33,10 @@ def read_series(
 ) -> SeriesData:
     """The series in a file as `.X`, their labels as `.y`, and every guess as `.notes`.
 
-    In a long table, `id`, `time`, `target` and `group` name columns, and the other columns,
-    except those in `drop` or not in `channels`, are channels. `target=False` reads a table without labels. `like`
-    takes the `.columns` of an earlier file, to read this one in the same way. The overrides
-    are those of `read_frame`.
+    In a long table, `id`, `time`, `target` and `group` name columns. The others are channels,
+    except those in `drop`, or those not in `channels` if it is given. `target=False` reads a
+    table without labels. `like` takes the `.columns` of an earlier file, to read this one in
+    the same way. The overrides are those of `read_frame`.
     """
     roles: dict[str, Any] = {"id": id, "time": time, "target": target, "group": group}
     drop = [drop] if isinstance(drop, str) else list(drop)

@@ -12,6 +12,7 @@ from metasight.errors import InputError, LimitError, listing
 from metasight.io.columns import as_frame, typed
 
 MAX_CHANNELS = 10_000
+MAX_FRAMES = 1_000_000_000
 MAX_SYMBOLS = 256
 # Event parameters are float32, and some are differences of values.
 MAX_MAGNITUDE = 1e30
@@ -142,6 +143,8 @@ class SeriesSet(Sequence[pd.DataFrame]):
                 f"There are {len(self.channels):,} channels; the limit is {MAX_CHANNELS:,}. "
                 "Check that arrays are ordered (case, channel, time)."
             )
+        if self.offsets[-1] > MAX_FRAMES:
+            raise LimitError(f"There are over {MAX_FRAMES:,} frames in all. Use a part of them.")
         observed = np.zeros(self.offsets[-1], dtype=bool)
         for name, values in zip(self.channels, self.values, strict=True):
             observed |= values == values
