@@ -33,9 +33,6 @@ def as_block(series, length):
 def peer(given):
     from aeon.classification.convolution_based import MiniRocketClassifier
 
-    for channels in (1, 3):
-        noise = np.random.default_rng(0).normal(size=(10, channels, 30))
-        MiniRocketClassifier().fit(noise, np.arange(10) % 2).predict(noise)
     header("Dataset", "Accuracy", "MiniRocket", "CPU s", "MiniRocket CPU s", "Time ratio")
     results = []
     for name, train, test in datasets(given):
@@ -44,6 +41,8 @@ def peer(given):
             continue
         ours = (train.X, train.y, test.X, test.y)
         theirs = (as_block(train.X, length), train.y, as_block(test.X, length), test.y)
+        # Untimed, since aeon compiles again for some shapes of input.
+        MiniRocketClassifier().fit(theirs[0][:10], np.arange(10) % 2).predict(theirs[2][:10])
         runs = [
             timed_score(EventClassifier(random_state=seed), *ours)
             + timed_score(MiniRocketClassifier(random_state=seed), *theirs)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from metasight.measures.describe import describe as describe
     from metasight.measures.description import combine as combine
     from metasight.measures.extractor import MetaFeatureExtractor as MetaFeatureExtractor
+    from metasight.measures.plan import measure_of as measure_of
     from metasight.measures.plan import output_names as output_names
     from metasight.measures.registry import Undefined as Undefined
     from metasight.measures.registry import intermediate as intermediate
@@ -40,7 +41,7 @@ _NAMES = {
     "measures.describe": ("describe",),
     "measures.description": ("combine",),
     "measures.extractor": ("MetaFeatureExtractor",),
-    "measures.plan": ("output_names",),
+    "measures.plan": ("measure_of", "output_names"),
     "measures.registry": ("Undefined", "intermediate", "measure", "summary"),
     "metabase.build": ("build",),
     "metabase.store": ("MetaBase",),

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from metasight.cli import advise, build, describe, exchange, output, study, train
+from metasight.cli import advise, build, describe, events, exchange, output, study, train
 from metasight.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -14,6 +14,7 @@ app.command()(describe.describe)
 app.command()(build.build)
 app.command()(train.train)
 app.command()(study.study)
+app.add_typer(events.app, name="events")
 app.command("import")(exchange.import_)
 app.command()(exchange.export)
 app.command()(exchange.copy)

@@ -1,7 +1,7 @@
 """`metasight events fit | predict | explain`."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -52,16 +52,21 @@ def fit(
     seed: options.Seed = 0,
     jobs: options.Jobs = -1,
     format: options.FormatOption = Format.table,
+    report: options.Report = None,
     *,
     overrides: reading.Overrides,
 ) -> None:
-    """Learn a classifier from labelled series."""
+    """Learn a classifier from labelled series.
+
+    Example: metasight events fit pumps.csv --out pumps.npz --max-conditions 20
+    """
     from metasight import events
 
     if out is None and cv is None:
         raise InputError("Give --out MODEL to save a model, --cv K to test one, or both.")
-    if out is not None:
-        _check_destination(out)
+    options.check_output(report, inputs=[file, out])
+    options.check_output(out, inputs=[])
+    _refuse_to_replace_other_files(out)
     columns: dict[str, Any] = {"id": id, "time": time, "target": target, "group": group}
     data = events.read_series(file, drop=options.names(drop), **columns, **overrides)
     output.notes(data.notes)
@@ -85,6 +90,7 @@ def fit(
         model.save(out)
         output.notes([f"Saved the model to {out}."])
     _show_model(model, format, None if max_conditions else 5, held_out)
+    _write_report(model, report, file, data.notes, X=data.X, y=data.y)
 
 
 @app.command()
@@ -100,7 +106,10 @@ def predict(
     *,
     overrides: reading.Overrides,
 ) -> None:
-    """Predict each case's class, and give the accuracy if the file has labels."""
+    """Predict each case's class, and give the accuracy if the file has labels.
+
+    Example: metasight events predict pumps.npz new.csv
+    """
     from metasight.events.classifier import EventClassifier
     from metasight.io.series.labels import same_labels
 
@@ -140,17 +149,23 @@ def explain(
     id: Id = None,
     time: Time = None,
     format: options.FormatOption = Format.table,
+    report: options.Report = None,
     *,
     overrides: reading.Overrides,
 ) -> None:
-    """Print a model's conditions or, given a file, the events that decided each case."""
+    """Print a model's conditions or, given a file, the events that decided each case.
+
+    Example: metasight events explain pumps.npz new.csv --case P17 --report why.html
+    """
     from metasight.events.classifier import EventClassifier
 
+    options.check_output(report, inputs=[model, file])
     classifier = EventClassifier.load(model)
     if file is None:
         if case:
             raise InputError("--case needs the FILE that holds the case.")
         _show_model(classifier, format, top or (classifier.max_conditions or _CONDITIONS_SHOWN))
+        _write_report(classifier, report, model, ())
         return
     data = _read_like(classifier, file, overrides, id=id, time=time)
     position = {str(name): at for at, name in enumerate(data.X.ids)}
@@ -169,13 +184,27 @@ def explain(
         rows = [row for explanation in explanations for row in explanation.rows()]
         document = {"explanations": [it.to_dict() for it in explanations], "notes": data.notes}
         output.show(format, document, rows)
+    _write_report(
+        classifier, report, file, data.notes, X=data.X, y=data.y, explanations=explanations
+    )
 
 
-def _check_destination(out: Path) -> None:
-    """Before the fit, which may be long."""
-    if out.is_dir() or not out.parent.is_dir():
-        raise InputError(f"Cannot write {out}. Give a file name in a folder that exists.")
-    if out.is_file() and out.stat().st_size:
+def _write_report(
+    model: "EventClassifier",
+    path: Path | None,
+    about: str | Path,
+    notes: Iterable[str],
+    **data: Any,
+) -> None:
+    if path is not None:
+        from metasight.report.pages import write_report
+
+        every_note = list(dict.fromkeys([*notes, *model.notes]))
+        write_report(model, path, title=f"Events in {Path(about).name}", notes=every_note, **data)
+
+
+def _refuse_to_replace_other_files(out: Path | None) -> None:
+    if out is not None and out.is_file() and out.stat().st_size:
         from metasight.events.storage import holds_a_model
 
         if not holds_a_model(out):

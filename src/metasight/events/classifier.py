@@ -111,7 +111,7 @@ class EventClassifier(SeriesClassifier):
     def explain(self, series: Any, *, label: Any = None, top: int = 5) -> Explanation:
         """Why one series gets its score for `label`, by default the class that is predicted."""
         check_count(top, "top", max(_FULL_MODEL))
-        data = self._conform(as_one_series(series))
+        data = self.conform(as_one_series(series))
         return explain(self.scorer_, self.classes_.tolist(), data, label, top)
 
     @property
@@ -160,7 +160,7 @@ class EventClassifier(SeriesClassifier):
         return "scorer_" in vars(self)
 
     def _scores(self, X: Any) -> np.ndarray:
-        data, scorer = self._conform(X), self.scorer_
+        data, scorer = self.conform(X), self.scorer_
         parts = [data] if len(runs := list(batches(data))) == 1 else (data[run] for run in runs)
         return np.vstack([scorer.scores(scorer.table.evaluate(p, self.n_jobs)) for p in parts])
 

@@ -28,7 +28,8 @@ class SeriesEstimator(BaseEstimator):
         self.notes = data.notes
         return data, codes, generator(self.random_state)
 
-    def _conform(self, X: Any) -> SeriesSet:
+    def conform(self, X: Any) -> SeriesSet:
+        """The series as the fitted model sees them: its channels, in its order."""
         check_is_fitted(self)
         return self.layout_.conform(X)
 
@@ -42,7 +43,7 @@ class SeriesEstimator(BaseEstimator):
 class SeriesClassifier(ClassifierMixin, SeriesEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy. Labels are matched to cases as in `fit`."""
-        data = self._conform(X)
+        data = self.conform(X)
         return super().score(data, case_labels(y, data), sample_weight)
 
 

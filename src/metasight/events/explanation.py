@@ -94,6 +94,11 @@ class Explanation:
             ]
         )
 
+    def _repr_html_(self) -> str:
+        from metasight.report.pages import notebook_view
+
+        return notebook_view(self)
+
     def rows(self) -> list[dict[str, Any]]:
         """The terms of the score, for a table."""
         terms: list[tuple[Any, ...]] = [
@@ -168,10 +173,7 @@ def explain(
 
 
 def _contribution(condition: Condition, holds: bool, value: float, data: SeriesSet) -> Contribution:
-    signal = condition.space.signal(data)
-    frames = signal.skipped[0] + np.arange(len(signal.values))
-    times = data.times_at(np.zeros_like(frames), frames)
-    curve = pd.Series(signal.values, times, name=str(condition.space), copy=True)
+    curve = condition.space.curve(data)
     return Contribution(condition, bool(holds), float(value), condition.matches(data), curve)
 
 

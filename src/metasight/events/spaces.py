@@ -43,6 +43,13 @@ class Space:
         """The curve in which the events lie."""
         return next(views([self], data))
 
+    def curve(self, case: SeriesSet) -> pd.Series:
+        """One case's signal, indexed by its own times."""
+        signal = self.signal(case)
+        frames = signal.skipped[0] + np.arange(len(signal.values))
+        times = case.times_at(np.zeros_like(frames), frames)
+        return pd.Series(signal.values, times, name=str(self), copy=True)
+
     def table(self, data: SeriesSet) -> pd.DataFrame:
         """A row per event: its case, start and end in the original times, and its parameters."""
         signal = self.signal(data)

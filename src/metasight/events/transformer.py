@@ -68,7 +68,7 @@ class EventTransformer(TransformerMixin, SeriesEstimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        data = self._conform(X)
+        data = self.conform(X)
         return self.table_.evaluate(data, self.n_jobs).T.astype(np.float32, order="C")
 
     @property

@@ -30,8 +30,8 @@ def misleading(columns: Columns, *, keep: Collection[str] = ()) -> dict[int, str
     values = columns.values
     head = values[:64]
     # Screen all columns at once, so that a wide table of measurements costs no Python loop.
-    steps = np.diff(head, axis=0)
-    suspect = np.isnan(head).all(axis=0) | (steps >= 1).all(axis=0) | (steps <= -1).all(axis=0)
+    rising, falling = (head[1:] > head[:-1]).all(axis=0), (head[1:] < head[:-1]).all(axis=0)
+    suspect = np.isnan(head).all(axis=0) | rising | falling
     whole = ~(head % 1 > 0).any(axis=0)
     found = {}
     for at, (name, levels) in enumerate(zip(columns.names, columns.levels, strict=True)):
@@ -75,7 +75,8 @@ def _judge_integers(name: str, column: np.ndarray, suspect: bool) -> str | None:
         return EMPTY
     if len(found) < _FEWEST_IDENTITIES or (found % 1).any():
         return None
-    steps = np.diff(found) * np.sign(found[-1] - found[0])
+    with np.errstate(over="ignore"):
+        steps = np.diff(found) * (1 if found[-1] > found[0] else -1)
     # Gaps are allowed, so that a training fold of row numbers is still row numbers.
     if (steps > 0).all() and (steps == 1).mean() >= 0.5:
         return ROW_NUMBER

@@ -14,6 +14,8 @@ from metasight.io.formats.dates import looks_like_one
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 1_000_000
 MAX_CELLS = 2_000_000_000
+# A sparse matrix is made dense, which at this size takes 4 GB that its owner may not expect.
+MAX_SPARSE_CELLS = 500_000_000
 
 MISSING_WORDS = frozenset({"", "?", "n/a", "#n/a", "nan", "null", "<na>"})
 _ANSWERS = frozenset({"y", "n", "t", "f", "m", "no", "ok"})
@@ -61,11 +63,11 @@ class Columns:
         return replace(self, values=values, levels=tuple(levels))
 
 
-def check_size(rows: int, columns: int) -> None:
+def check_size(rows: int, columns: int, *, most_cells: int | None = None) -> None:
     for found, limit, what in (
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, MAX_CELLS, "cells"),
+        (rows * columns, most_cells or MAX_CELLS, "cells"),
     ):
         if found > limit:
             raise LimitError(
@@ -78,8 +80,8 @@ def as_frame(X: Any) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X
     if hasattr(X, "toarray"):
-        check_size(*X.shape)
-        X = X.toarray()
+        check_size(*X.shape, most_cells=MAX_SPARSE_CELLS)
+        X = X.toarray(order="F")
     elif isinstance(X, list | tuple):
         X = np.array(X, dtype=object)
     elif not isinstance(X, np.ndarray | pd.Series):
@@ -149,7 +151,7 @@ def typed(
         return days.to_numpy(dtype=float, na_value=np.nan), None, kind == "M"
     codes, spellings = factorize(column)
     declared = categorical or isinstance(column.dtype, pd.CategoricalDtype)
-    if not declared and (numbers := _as_numbers(spellings)) is not None:
+    if not declared and (numbers := as_numbers(spellings)) is not None:
         return np.append(numbers, np.nan)[codes], None, False
     values, levels = _by_frequency(*merge_spellings(codes, spellings))
     is_date = bool(levels) and not categorical and all(map(looks_like_one, levels))
@@ -200,7 +202,7 @@ def _spelling(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def _as_numbers(spellings: list[str]) -> np.ndarray | None:
+def as_numbers(spellings: list[str]) -> np.ndarray | None:
     numbers = np.empty(len(spellings))
     for at, text in enumerate(spellings):
         if (word := fold(text)) in MISSING_WORDS or word in ("na", "none"):

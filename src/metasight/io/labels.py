@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from metasight.errors import InputError, LimitError
-from metasight.io.columns import factorize, merge_spellings, typed
+from metasight.io.columns import as_numbers, factorize, merge_spellings, typed
 
 MAX_CLASSES = 1_000
 _MOST_FRACTIONAL_CLASSES = 20
@@ -33,21 +33,25 @@ def as_vector(values: Any, what: str, rows: int) -> pd.Series:
             array = array[:, 0]
         if array.ndim != 1:
             raise InputError(f"{what} must hold one value per row, not shape {array.shape}.")
-        values = pd.Series(array, name=what).infer_objects()
+        dtype = object if array.dtype.kind in "US" else array.dtype
+        values = pd.Series(array, dtype=dtype, name=what)
+        values = values.infer_objects() if array.dtype == object else values
     if len(values) != rows:
         raise InputError(f"X has {rows:,} rows but {what} has {len(values):,}. They must match.")
     return values
 
 
 def as_labels(y: pd.Series) -> Labels:
-    numbers, levels, _ = typed(y)
-    if levels is None:
-        return _from_numbers(np.where(np.isinf(numbers), np.nan, numbers))
+    if y.dtype.kind in "fiucMm":
+        return _from_numbers(typed(y)[0])
     codes, spellings = factorize(y)
+    declared = isinstance(y.dtype, pd.CategoricalDtype)
+    if not declared and (numbers := as_numbers(spellings)) is not None:
+        return _from_numbers(np.append(numbers, np.nan)[codes])
     merged, names = merge_spellings(codes, spellings)
     _check_class_count(len(names))
     notes: tuple[str, ...] = ()
-    if len(np.unique(codes[merged >= 0])) > len(names):
+    if np.count_nonzero(np.bincount(codes[merged >= 0])) > len(names):
         notes = ("Labels that differ only by case or spaces were taken as one class.",)
     # Sorted as scikit-learn would sort them, so that a user's own fit equals the scored one.
     recode = np.append(np.argsort(np.argsort(names)), np.nan)
@@ -55,7 +59,8 @@ def as_labels(y: pd.Series) -> Labels:
 
 
 def _from_numbers(numbers: np.ndarray) -> Labels:
-    known = ~np.isnan(numbers)
+    known = np.isfinite(numbers)
+    numbers = np.where(known, numbers, np.nan)
     distinct, codes, sizes = np.unique(numbers[known], return_inverse=True, return_counts=True)
     if _is_continuous(distinct, sizes):
         return Labels(numbers, None)

@@ -49,6 +49,11 @@ class Description:
         }
         return pd.Series(totals, name="seconds")
 
+    def _repr_html_(self) -> str:
+        from metasight.report.pages import notebook_view
+
+        return notebook_view(self)
+
     def __repr__(self) -> str:
         return "\n".join([repr(self.values), *(f"note: {note}" for note in self.notes)])
 

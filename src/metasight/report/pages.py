@@ -20,7 +20,13 @@ from metasight.modelfile import atomic_write
 from metasight.report.parts import STYLE, Page
 
 # A result's class -> its module here, whose `page` lays it out.
-_LAYOUTS = {"Advice": "advice", "Description": "description", "Study": "study"}
+_LAYOUTS = {
+    "Advice": "advice",
+    "Description": "description",
+    "Study": "study",
+    "Explanation": "events",
+    "EventClassifier": "events",
+}
 
 
 def write_report(
@@ -29,9 +35,13 @@ def write_report(
     *,
     title: str | None = None,
     notes: Sequence[str] | None = None,
+    **data: Any,
 ) -> None:
-    """Write one page that needs no network. `title` and `notes` replace the result's own."""
-    page = _page(result)
+    """Write one page that needs no network. `title` and `notes` replace the result's own.
+
+    An `EventClassifier` also takes series `X` and `y` to draw on, and `explanations` to show.
+    """
+    page = _page(result, **data)
     html = _render("page.html", replace(page, title=title or page.title), result, notes)
     with atomic_write(path) as stream:
         stream.write(html.encode(errors="replace"))
@@ -41,12 +51,10 @@ def notebook_view(result: Any) -> str:
     return _render("body.html", _page(result), result, None)
 
 
-def _page(result: Any) -> Page:
-    if isinstance(result, Page):
-        return result
+def _page(result: Any, **data: Any) -> Page:
     if (layout := _LAYOUTS.get(type(result).__name__)) is None:
         raise InputError(f"There is no report for a {type(result).__name__}.")
-    return import_module(f"metasight.report.{layout}").page(result)
+    return import_module(f"metasight.report.{layout}").page(result, **data)
 
 
 def _render(template: str, page: Page, result: Any, notes: Sequence[str] | None) -> str:

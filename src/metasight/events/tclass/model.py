@@ -109,7 +109,7 @@ class TClass(SeriesClassifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's share of the votes."""
-        data = self._conform(X)
+        data = self.conform(X)
         found = points_of(self.spaces_, data, self.relative_time)
         votes = [voter.votes(found, len(data), len(self.classes_)) for voter in self.voters_]
         return np.mean(votes, axis=0)

@@ -1,0 +1,163 @@
+"""Pages about series: why a case got its class, and what a model's conditions look like."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from metasight.events.classifier import EventClassifier
+from metasight.events.conditions.condition import Condition
+from metasight.events.explanation import Explanation
+from metasight.io.series.seriesset import SeriesSet
+from metasight.report.parts import (
+    ACCENT,
+    INK,
+    MUTED,
+    PALETTE,
+    WARM,
+    WIDTH,
+    Page,
+    Section,
+    shortened,
+    styled,
+)
+
+_MOST_CASES = 6
+_MOST_DRAWN_CONDITIONS = 6
+_MOST_CLASSES = 4
+_EXAMPLES_PER_CLASS = 3
+_CASES_PER_CLASS = 40
+_MOST_EVENTS = 3_000
+
+
+def page(
+    result: Explanation | EventClassifier,
+    X: Any = None,
+    y: Any = None,
+    explanations: Sequence[Explanation] = (),
+) -> Page:
+    """A model's conditions are drawn over the labelled series `X` and `y`, if given."""
+    if isinstance(result, Explanation):
+        return Page(f"Case {result.case}", [_verdict(result)], [_case_section(result)])
+    conditions = result.top_conditions(result.max_conditions or 10)
+    lead = [
+        f"{result.n_conditions_:,} conditions on events tell {len(result.classes_)} classes apart.",
+        "Each condition that is true of a series adds its weights; the highest total wins.",
+    ]
+    sections = [_case_section(explanation) for explanation in explanations[:_MOST_CASES]]
+    if y is not None:
+        data, labels = result.conform(X), np.asarray(y)
+        for number, condition in enumerate(conditions[:_MOST_DRAWN_CONDITIONS], 1):
+            figures = [
+                ("The condition's events on examples", plot_condition(condition, data, labels)),
+                ("Event space with the condition's box", plot_event_space(condition, data, labels)),
+            ]
+            sections.append(Section(f"Condition {number}", f"{condition}.", figures))
+    return Page("Series classifier", lead, [*sections, Section("Rules", code=result.rules())])
+
+
+def _verdict(explanation: Explanation) -> str:
+    chance = explanation.probabilities[explanation.prediction]
+    return f"Predicted as {explanation.prediction}, with probability {chance:.3f}."
+
+
+def _case_section(explanation: Explanation) -> Section:
+    terms = pd.DataFrame(explanation.rows()).reindex(columns=["contribution", "condition", "holds"])
+    terms["holds"] = terms["holds"].map({True: "yes", False: "no"}).fillna("")
+    return Section(
+        f"Why case {explanation.case} is {explanation.prediction}",
+        f"{_verdict(explanation)} The terms sum to the score of {explanation.label}, "
+        f"{explanation.score:+.3f}. Marked events count for it (blue) or against it (orange).",
+        [("The series with the deciding events marked", plot_explanation(explanation))],
+        terms,
+    )
+
+
+@styled
+def plot_explanation(explanation: Explanation) -> Figure:
+    parts = explanation.contributions
+    figure = Figure(figsize=(WIDTH, 0.4 + 1.3 * max(len(parts), 1)))
+    grid = figure.subplots(max(len(parts), 1), sharex=True, squeeze=False)[:, 0]
+    for axes, part in zip(grid, parts, strict=False):
+        _draw(axes, part.curve, part.events, ACCENT if part.value > 0 else WARM, origin=None)
+        title = f"{part.value:+.2f} {'yes' if part.holds else 'no'}: {part.condition}"
+        axes.set_title(textwrap.fill(title, 68, max_lines=3), fontsize=8.5)
+    grid[-1].set(xlabel="time")
+    return figure
+
+
+@styled
+def plot_condition(condition: Condition, data: SeriesSet, y: np.ndarray) -> Figure:
+    """The first few series of the classes that it separates best, with its events marked."""
+    classes = _telling_classes(condition)
+    figure = Figure(figsize=(WIDTH, 0.5 + 1.15 * len(classes)))
+    grid = figure.subplots(len(classes), sharex=True, sharey=True, squeeze=False)[:, 0]
+    for axes, name, colour in zip(grid, classes, PALETTE, strict=False):
+        for case in _cases_of(name, y)[:_EXAMPLES_PER_CLASS]:
+            one = data[[case]]
+            origin = one[0].index[0]
+            _draw(axes, condition.space.curve(one), condition.matches(one), colour, origin=origin)
+        axes.set(title=f"{shortened(name)}: true of {condition.support[name]:.0%}")
+    grid[-1].set(xlabel="time since the start")
+    figure.supylabel(shortened(condition.space, 40), color=MUTED, fontsize=10)
+    return figure
+
+
+@styled
+def plot_event_space(condition: Condition, data: SeriesSet, y: np.ndarray) -> Figure:
+    """Events by two of the condition's parameters; those outside a third range are left out."""
+    names = list(dict.fromkeys([*condition.ranges, *condition.space.kind.own, "time"]))
+    across, up = names[:2]
+    figure = Figure(figsize=(WIDTH, 3.9))
+    axes = figure.subplots()
+    classes = _telling_classes(condition)
+    dots = {}
+    for name, colour in zip(classes, PALETTE, strict=False):
+        if not len(cases := _cases_of(name, y)[:_CASES_PER_CLASS]):
+            continue
+        events = condition.space.table(data[cases])
+        for other in set(condition.ranges) - {across, up}:
+            events = events[events[other].between(*condition.ranges[other])]
+        events = events.sample(min(len(events), _MOST_EVENTS // len(classes)), random_state=0)
+        dots[shortened(name, 16)] = axes.scatter(
+            events[across], events[up], s=14, c=colour, alpha=0.6, linewidths=0, rasterized=True
+        )
+    limits = axes.get_xlim(), axes.get_ylim()
+    (left, right), (bottom, top) = (
+        np.clip(condition.ranges.get(name, ends), *ends)
+        for name, ends in zip((across, up), limits, strict=True)
+    )
+    box = Rectangle((left, bottom), right - left, top - bottom, fc=(0, 0, 0, 0.05), ec=INK)
+    axes.add_patch(box)
+    axes.set(xlabel=f"{across} of each {condition.kind}", ylabel=up, xlim=limits[0], ylim=limits[1])
+    figure.legend([*dots.values(), box], [*dots, "counted"], loc="outside upper left", ncols=3)
+    return figure
+
+
+def _telling_classes(condition: Condition) -> list[Any]:
+    """All classes if they are few, else those of which it is most and least often true."""
+    if len(condition.support) <= _MOST_CLASSES:
+        return list(condition.support)
+    ranked = sorted(condition.support, key=lambda name: -condition.support[name])
+    return ranked[: _MOST_CLASSES // 2] + ranked[-_MOST_CLASSES // 2 :]
+
+
+def _cases_of(name: Any, y: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(y.astype(str) == str(name))
+
+
+def _draw(axes: Axes, curve: pd.Series, events: pd.DataFrame, colour: str, *, origin: Any) -> None:
+    """With an `origin`, times are counted from it, so that several series line up."""
+    times = curve.index if origin is None else curve.index - origin
+    if isinstance(times, pd.TimedeltaIndex):
+        times = times.total_seconds()
+    marked = np.zeros(len(curve), dtype=bool)
+    for start, end in zip(events["start"], events["end"], strict=True):
+        marked[curve.index.slice_indexer(start, end)] = True
+    axes.plot(times, curve, color=MUTED, linewidth=0.8, alpha=0.7)
+    axes.plot(times, curve.where(marked), color=colour, linewidth=2.2, marker="o", markersize=2)
