@@ -102,7 +102,12 @@ def test_a_known_table_is_recognised_and_an_outsize_one_is_flagged(own_advisor, 
     )
     notes = " ".join(own_advisor.advise(*load_iris(return_X_y=True)).notes)
     assert "larger than any" in notes
-    assert "unlike" in notes
+
+
+def test_an_unusual_table_is_flagged():
+    X, y = np.random.default_rng(0).normal(size=(60, 3_000)), np.arange(60) % 12
+    X[:, :5] += y[:, None]
+    assert any("unlike" in note for note in ms.advise(X, y).notes)
 
 
 def test_a_saved_advisor_gives_the_same_advice(own_advisor, table_folder, tmp_path):

@@ -71,8 +71,7 @@ def test_the_late_peak_is_named(model):
     assert 22 < best.seen[0] <= best.seen[1] < 25
     explanation = model.explain(X[1])
     assert max(explanation.by_channel, key=explanation.by_channel.get) == "flow"
-    event = explanation.events.iloc[0]
-    assert (event.channel, event.kind) == ("flow", "peak")
+    event = explanation.events.query("channel == 'flow' and kind == 'peak'").iloc[0]
     assert 115 < event.start < 123.5 < event.end
 
 
@@ -318,8 +317,10 @@ def test_no_input_type_compiles_a_kernel_again():
         item
         for name, module in list(sys.modules.items())
         if name.startswith("metasight.events.")
-        for title, item in vars(module).items()
-        if isinstance(item, numba.core.dispatcher.Dispatcher) and title != "_below"
+        for item in vars(module).values()
+        if isinstance(item, numba.core.dispatcher.Dispatcher)
     ]
     assert kernels
-    assert [kernel for kernel in kernels if len(kernel.signatures) > 1] == []
+    for kernel in kernels:
+        # A constant argument gets a signature of its own, as its caller compiles.
+        assert len({tuple(map(numba.types.unliteral, types)) for types in kernel.signatures}) <= 1

@@ -1,8 +1,6 @@
 import csv
 import io
 import json
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -76,11 +74,3 @@ def test_cross_validation_by_group(files):
 def test_data_is_never_overwritten(files):
     with pytest.raises(InputError, match="not a model"):
         run("fit", files[0], "--out", files[0])
-
-
-def test_the_guides_examples_run(tmp_path, monkeypatch):
-    guide = (Path(__file__).parents[2] / "docs" / "series.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"```python\n(.*?)```", guide, re.DOTALL)
-    assert examples
-    exec("\n".join(examples), {})

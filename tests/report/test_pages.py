@@ -74,7 +74,7 @@ def test_the_series_report(command, visible_text, tmp_path):
     assert command("events", "fit", file, "--max-conditions", 2, "--out", model)[0] == 0
     options = ["--case", 0, "--report", tmp_path / "page.html"]
     assert command("events", "explain", model, file, *options)[0] == 0
-    assert f"Why case 0 is {MARKUP}cylinder" in visible_text(tmp_path / "page.html", 5)
+    assert f"Why case 0 is in class {MARKUP}cylinder" in visible_text(tmp_path / "page.html", 5)
 
 
 def test_results_display_in_a_notebook(mixed):

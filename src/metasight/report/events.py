@@ -13,7 +13,7 @@ from matplotlib.patches import Rectangle
 from metasight.events.classifier import EventClassifier
 from metasight.events.conditions.condition import Condition
 from metasight.events.explanation import Explanation
-from metasight.io.series.seriesset import SeriesSet
+from metasight.io.series.convert import as_series
 from metasight.report.parts import (
     ACCENT,
     INK,
@@ -51,11 +51,11 @@ def page(
     ]
     sections = [_case_section(explanation) for explanation in explanations[:_MOST_CASES]]
     if y is not None:
-        data, labels = result.conform(X), np.asarray(y)
+        data = result.conform(X)
         for number, condition in enumerate(conditions[:_MOST_DRAWN_CONDITIONS], 1):
             figures = [
-                ("The condition's events on examples", plot_condition(condition, data, labels)),
-                ("Event space with the condition's box", plot_event_space(condition, data, labels)),
+                ("The condition's events on examples", plot_condition(condition, data, y)),
+                ("Event space with the condition's box", plot_event_space(condition, data, y)),
             ]
             sections.append(Section(f"Condition {number}", f"{condition}.", figures))
     return Page("Series classifier", lead, [*sections, Section("Rules", code=result.rules())])
@@ -63,15 +63,15 @@ def page(
 
 def _verdict(explanation: Explanation) -> str:
     chance = explanation.probabilities[explanation.prediction]
-    return f"Predicted as {explanation.prediction}, with probability {chance:.3f}."
+    return f"Predicted as class {explanation.prediction}, with probability {chance:.3f}."
 
 
 def _case_section(explanation: Explanation) -> Section:
     terms = pd.DataFrame(explanation.rows()).reindex(columns=["contribution", "condition", "holds"])
     terms["holds"] = terms["holds"].map({True: "yes", False: "no"}).fillna("")
     return Section(
-        f"Why case {explanation.case} is {explanation.prediction}",
-        f"{_verdict(explanation)} The terms sum to the score of {explanation.label}, "
+        f"Why case {explanation.case} is in class {explanation.prediction}",
+        f"{_verdict(explanation)} The terms sum to the score of class {explanation.label}, "
         f"{explanation.score:+.3f}. Marked events count for it (blue) or against it (orange).",
         [("The series with the deciding events marked", plot_explanation(explanation))],
         terms,
@@ -92,9 +92,9 @@ def plot_explanation(explanation: Explanation) -> Figure:
 
 
 @styled
-def plot_condition(condition: Condition, data: SeriesSet, y: np.ndarray) -> Figure:
+def plot_condition(condition: Condition, X: Any, y: Any) -> Figure:
     """The first few series of the classes that it separates best, with its events marked."""
-    classes = _telling_classes(condition)
+    data, classes = as_series(X), _telling_classes(condition)
     figure = Figure(figsize=(WIDTH, 0.5 + 1.15 * len(classes)))
     grid = figure.subplots(len(classes), sharex=True, sharey=True, squeeze=False)[:, 0]
     for axes, name, colour in zip(grid, classes, PALETTE, strict=False):
@@ -102,20 +102,20 @@ def plot_condition(condition: Condition, data: SeriesSet, y: np.ndarray) -> Figu
             one = data[[case]]
             origin = one[0].index[0]
             _draw(axes, condition.space.curve(one), condition.matches(one), colour, origin=origin)
-        axes.set(title=f"{shortened(name)}: true of {condition.support[name]:.0%}")
+        axes.set(title=f"True of {condition.support[name]:.0%} of class {shortened(name)}")
     grid[-1].set(xlabel="time since the start")
     figure.supylabel(shortened(condition.space, 40), color=MUTED, fontsize=10)
     return figure
 
 
 @styled
-def plot_event_space(condition: Condition, data: SeriesSet, y: np.ndarray) -> Figure:
+def plot_event_space(condition: Condition, X: Any, y: Any) -> Figure:
     """Events by two of the condition's parameters; those outside a third range are left out."""
     names = list(dict.fromkeys([*condition.ranges, *condition.space.kind.own, "time"]))
     across, up = names[:2]
     figure = Figure(figsize=(WIDTH, 3.9))
     axes = figure.subplots()
-    classes = _telling_classes(condition)
+    data, classes = as_series(X), _telling_classes(condition)
     dots = {}
     for name, colour in zip(classes, PALETTE, strict=False):
         if not len(cases := _cases_of(name, y)[:_CASES_PER_CLASS]):
@@ -147,8 +147,8 @@ def _telling_classes(condition: Condition) -> list[Any]:
     return ranked[: _MOST_CLASSES // 2] + ranked[-_MOST_CLASSES // 2 :]
 
 
-def _cases_of(name: Any, y: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(y.astype(str) == str(name))
+def _cases_of(name: Any, y: Any) -> np.ndarray:
+    return np.flatnonzero(np.asarray(y).astype(str) == str(name))
 
 
 def _draw(axes: Axes, curve: pd.Series, events: pd.DataFrame, colour: str, *, origin: Any) -> None:
