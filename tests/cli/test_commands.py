@@ -82,6 +82,14 @@ def test_a_missing_metabase_is_not_created(command, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_name_that_the_terminal_cannot_show_is_escaped(command, loans, monkeypatch):
+    loans.write_text(loans.read_text().replace("outcome", "цель"), encoding="utf-8")
+    monkeypatch.setattr("sys.stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert command("advise", loans)[0] == 0
+    terminal.seek(0)
+    assert terminal.readline() == "Target: \\u0446\\u0435\\u043b\\u044c\n"
+
+
 def test_csv_keeps_a_formula_as_text(capsys):
     output.show(output.Format.csv, None, [{"=1+1": "@SUM(A1)", "n": -2.0, "gap": np.nan}])
     assert capsys.readouterr().out == "'=1+1,n,gap\n'@SUM(A1),-2.0,\n"

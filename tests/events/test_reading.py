@@ -101,6 +101,16 @@ def test_written_values_come_back(cases):
     assert [case.ch0.tolist() for case in read_ts(io.StringIO(text)).X] == cases
 
 
+@pytest.mark.parametrize(
+    "saved",
+    ['"1"\t"0.5"\t"2"\n"2"\t"3"\t""\n', "1;0,5;2\n2;3;\n", "1\t0,5\t2\n2\t3\tn/a\n"],
+)
+def test_ucr_saved_by_a_spreadsheet(read, saved):
+    data = read(saved * 3, "a_TRAIN.tsv")
+    assert data.y.tolist() == ["1", "2"] * 3
+    assert [case.ch0.tolist() for case in data.X] == [[0.5, 2], [3]] * 3
+
+
 def test_ucr_loses_its_padding(read):
     data = read("1\t0.5\tNaN\t2\n-1\t3\tNaN\tNaN\n", "a_TRAIN.tsv")
     assert (data.y.tolist(), data.X.lengths.tolist()) == (["1", "-1"], [3, 1])

@@ -57,11 +57,17 @@ def test_an_identifier_that_repeats_becomes_the_fold_group():
 
 def test_labels_merge_by_case_and_spaces_but_short_codes_do_not():
     X, _ = synthetic(rows=40)
-    assert prepare(X, ["Yes", "yes ", "Yes", "No", " NO", "No", "No", "Yes"] * 5).classes == (
+    assert prepare(X, ["Yes", "yes ", "Yes.", "No", " NO", "No", "No", "Yes"] * 5).classes == (
         "No",
         "Yes",
     )
     assert prepare(X, ["AA", "Aa", "aa", "aa"] * 10).classes == ("AA", "Aa", "aa")
+
+
+def test_spreadsheet_day_numbers_are_dates_only_under_such_a_name():
+    days = np.random.default_rng(0).integers(44_000, 45_000, 40)
+    X = pd.DataFrame({"OrderDate": days, "salary": days, "days_to_date": days % 90})
+    assert prepare(X).columns.names == ("salary", "days_to_date")
 
 
 def test_unlabelled_rows_rare_classes_and_infinities_are_noted():

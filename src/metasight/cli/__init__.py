@@ -1,5 +1,6 @@
 """The command line: one file per command. Each imports its work only when it runs."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -39,6 +40,9 @@ def _root(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal's encoding lacks must not cost the user the result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except InputError as error:

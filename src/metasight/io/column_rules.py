@@ -17,6 +17,8 @@ DATE = "a date"
 # Fewer distinct values than this are categories or measurements, whatever the name says.
 _FEWEST_IDENTITIES = 10
 _MANY_LEVELS = 32
+# From 1927 to 2064, as a spreadsheet counts days.
+_SPREADSHEET_DAYS = (10_000, 60_000)
 _ID_WORDS = frozenset({"id", "uuid", "guid"})
 _SERIAL_WORDS = frozenset({"no", "nr", "num", "number", "key", "code", "index", "idx", "row"})
 _ENTITY = re.compile(
@@ -68,11 +70,14 @@ def _named_as_serial(name: str) -> bool:
 
 def _judge_integers(name: str, column: np.ndarray, suspect: bool) -> str | None:
     named, serial = _named_as_identifier(name), _named_as_serial(name)
-    if not (suspect or named or serial):
+    dated = "date" in _words(name)
+    if not (suspect or named or serial or dated):
         return None
     found = column[~np.isnan(column)]
     if not len(found):
         return EMPTY
+    if dated and _SPREADSHEET_DAYS[0] <= found.min() <= found.max() <= _SPREADSHEET_DAYS[1]:
+        return DATE
     if len(found) < _FEWEST_IDENTITIES or (found % 1).any():
         return None
     with np.errstate(over="ignore"):

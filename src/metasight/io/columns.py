@@ -174,11 +174,15 @@ def factorize(column: pd.Series) -> tuple[np.ndarray, list[str]]:
 
 
 def merge_spellings(codes: np.ndarray, spellings: list[str]) -> tuple[np.ndarray, list[str]]:
-    """Join values that differ only by spaces or case, under their commonest spelling."""
+    """Join values that differ by spaces, case or a final stop, under their commonest spelling."""
     keys = [fold(text) for text in spellings]
     if all(len(key) <= 2 for key in keys) and not _ANSWERS.issuperset(set(keys) - MISSING_WORDS):
         # In short codes, such as the genotypes Aa and aa, case is the meaning.
         keys = [unicodedata.normalize("NFKC", text).strip() for text in spellings]
+    words = set(keys)
+    keys = [
+        key[:-1] if len(key) > 2 and key[-1] == "." and key[:-1] in words else key for key in keys
+    ]
     counts = np.bincount(codes[codes >= 0], minlength=len(keys))
     position: dict[str, int] = {}
     names: list[str] = []

@@ -52,7 +52,9 @@ def as_labels(y: pd.Series) -> Labels:
     _check_class_count(len(names))
     notes: tuple[str, ...] = ()
     if np.count_nonzero(np.bincount(codes[merged >= 0])) > len(names):
-        notes = ("Labels that differ only by case or spaces were taken as one class.",)
+        notes = (
+            "Labels that differ only by case, spaces or a final stop were taken as one class.",
+        )
     # Sorted as scikit-learn would sort them, so that a user's own fit equals the scored one.
     recode = np.append(np.argsort(np.argsort(names)), np.nan)
     return Labels(recode[merged], tuple(sorted(names)), notes)

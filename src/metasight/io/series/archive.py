@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from metasight.errors import InputError, listing
+from metasight.io.columns import factorize
 from metasight.io.series.convert import from_arrays
 from metasight.io.series.long import from_rows, parse_times
 from metasight.io.series.seriesset import MAX_MAGNITUDE, SeriesData, SeriesSet, default_names
@@ -35,9 +36,23 @@ def read_ucr(text: Iterable[str]) -> SeriesData:
             label, *fields = _ucr_fields(line)
             values = _numbers(fields)
             _check_observed([values])
-            # The archive pads shorter series with NaN.
-            cases.append(values[: np.flatnonzero(values == values)[-1] + 1])
+            cases.append(values)
             labels.append(re.sub(r"^-?\d\.\d+e\+\d\d$", lambda n: f"{float(n[0]):g}", label))
+    return _ucr_data(cases, labels)
+
+
+def from_ucr_table(table: pd.DataFrame) -> SeriesData | None:
+    """A UCR file as a spreadsheet saved it again, with quotes, titles or decimal commas."""
+    labels, values = table.iloc[:, 0], table.iloc[:, 1:]
+    if values.empty or labels.hasnans or any(kind.kind not in "fiu" for kind in values.dtypes):
+        return None
+    codes, names = factorize(labels)
+    return _ucr_data(values.to_numpy(float, na_value=np.nan), [names[code] for code in codes])
+
+
+def _ucr_data(padded: Iterable[np.ndarray], labels: list[str]) -> SeriesData:
+    # The archive pads shorter series with NaN.
+    cases = [case[: np.flatnonzero(case == case).max(initial=0) + 1] for case in padded]
     note = "Read as a UCR file: each line is a label and then one series."
     return SeriesData(from_arrays(cases), np.array(labels), (note,))
 

@@ -42,14 +42,16 @@ def read_series(
     drop = [drop] if isinstance(drop, str) else list(drop)
     with _naming(path), opened(path) as source:
         if data := _read_archive(source, name_of(path), overrides.get("encoding")):
-            if given := [*filter(None, roles.values()), *drop]:
-                raise InputError(f"It has no columns, so {listing(given)} cannot be found.")
-            return replace(data, y=None) if target is False else data
+            return _without_columns(data, roles, drop)
         try:
             contents = read_frame(source.path, **overrides)
         except InputError as error:
             raise type(error)(str(error).removeprefix(f"{source.path}: ")) from None
         if not contents.named and id is None:
+            is_tsv = ".tsv" in Path(name_of(path).lower()).suffixes
+            if is_tsv and (data := archive.from_ucr_table(contents.frame)):
+                data = replace(data, notes=(*contents.notes, *data.notes))
+                return _without_columns(data, roles, drop)
             raise InputError(
                 "It has no header. Name the columns in a first row (id, time, channels, label), "
                 "or save a file with one series per line as .tsv."
@@ -58,6 +60,12 @@ def read_series(
             roles = _roles_like(like, roles, contents.frame)
         data = from_long(contents.frame, drop=drop, channels=channels, **roles)
         return replace(data, notes=(*contents.notes, *data.notes))
+
+
+def _without_columns(data: SeriesData, roles: dict[str, Any], drop: list[str]) -> SeriesData:
+    if given := [*filter(None, roles.values()), *drop]:
+        raise InputError(f"It has no columns, so {listing(given)} cannot be found.")
+    return replace(data, y=None) if roles["target"] is False else data
 
 
 def _read_archive(source: Source, name: str, encoding: str | None) -> SeriesData | None:
