@@ -44,10 +44,10 @@ def telling_bands(
     ratio[~(chance < _SIGNIFICANCE)] = 0
     bands: list[BandEnergy] = []
     while len(bands) < _MOST_BANDS and ratio.any():
-        source, best = np.unravel_index(ratio.argmax(), ratio.shape)
+        at, best = divmod(int(ratio.argmax()), ratio.shape[1])
         limits = (float(f"{edges[edge[best]]:.3g}") for edge in (low, high))
-        bands.append(BandEnergy(sources[source], *limits))
-        ratio[source, (low < high[best]) & (high > low[best])] = 0
+        bands.append(BandEnergy(sources[at], *limits))
+        ratio[at, (low < high[best]) & (high > low[best])] = 0
     return bands
 
 

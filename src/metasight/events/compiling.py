@@ -7,4 +7,4 @@ import numpy as np
 
 def plain(array: Any, dtype: Any) -> np.ndarray:
     """Contiguous and writable: numba compiles again for any other layout."""
-    return np.require(array, dtype, "CAWE")
+    return np.require(array, dtype, ["C", "A", "W", "E"])

@@ -74,7 +74,7 @@ def cross_validate(
             predictions[test] = clone(model).fit(data[train], labels[train]).predict(data[test])
     confusion = np.zeros((len(classes), len(classes)), dtype=int)
     np.add.at(confusion, (codes, np.searchsorted(classes, predictions)), 1)
-    notes = ()
+    notes: tuple[str, ...] = ()
     if unseen.any():
         notes = (f"All cases of {listing(classes[unseen])} fell in one fold, so none was found.",)
     table = pd.DataFrame(

@@ -128,4 +128,4 @@ def _tune(
     sharpness, penalty = np.unravel_index(
         (losses + np.arange(len(_PENALTIES))).argmin(), losses.shape
     )
-    return _PENALTIES[penalty], _SHARPNESS[sharpness]
+    return float(_PENALTIES[penalty]), float(_SHARPNESS[sharpness])

@@ -156,8 +156,8 @@ class _Search:
 
     def _box(self, at: int) -> Box:
         row, table = self.rows[at], self.table
-        parts = (table.space_of, table.parameters, table.bounds, table.counts)
-        return Box(*(part[row] for part in parts), self.pool[at] > 0, 0.0)
+        ranges = table.parameters[row], table.bounds[row]
+        return Box(table.space_of[row], *ranges, table.counts[row], self.pool[at] > 0, 0.0)
 
     def _refined(self, box: Box, fit: Fit) -> Box:
         kind = self.plan.spaces[box.space].kind

@@ -35,7 +35,7 @@ def tree_rules(
         place, tests = waiting.pop()
         if (node := tree.nodes_[place]).attribute < 0:
             counts = node.counts
-            outcome = f"{classes[counts.argmax()]} ({counts.max()} of {counts.sum()})"
+            outcome = f"{classes[int(counts.argmax())]} ({counts.max()} of {counts.sum()})"
             rules.append(
                 f"IF {' AND '.join(tests)} THEN {outcome}" if tests else f"ALWAYS {outcome}"
             )

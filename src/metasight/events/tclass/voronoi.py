@@ -49,7 +49,7 @@ def score(table: Array, measure: int) -> float:
     classes = regions = 0
     statistic = split = 0.0
     for size in by_class:
-        classes += size > 0
+        classes += int(size > 0)
     for column, size in enumerate(by_region):
         if size > 0:
             regions += 1

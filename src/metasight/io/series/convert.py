@@ -138,4 +138,4 @@ def _from_table(table: pd.DataFrame) -> SeriesSet:
 
 
 def _unmasked(values: Any) -> Any:
-    return values.astype(float).filled(np.nan) if np.ma.isMaskedArray(values) else values
+    return np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else values
