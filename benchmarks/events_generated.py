@@ -4,6 +4,7 @@ Usage: python benchmarks/events_generated.py PART [--seeds 3]
 
 cases     10,000 and 100,000 series of 200 frames
 frames    100 series of 2,000 and 20,000 frames
+channels  200 and 400 series of 20 float32 channels and 2,000 frames, on one and two threads
 bearings  faults with random phase, beside a random forest on the spectrum
 startup   the command, with an empty and a filled cache of compiled code
 """
@@ -28,21 +29,22 @@ from metasight import events
 from metasight.events.samples import BEARING_FAULTS
 
 
-def fit_and_predict(cases, frames):
+def fit_and_predict(cases, frames, channels=1, n_jobs=1):
     """Noise with a bump in one of three places. Runs in a process of its own, for its memory."""
     warm_up()
     threadpool_limits(1)
     y = np.arange(cases) % 3
-    X = np.random.default_rng(0).normal(size=(cases, frames))
+    X = np.random.default_rng(0).standard_normal((cases, channels, frames), np.float32)
     for label in range(3):
         X[label::3] += np.exp(-((10 * np.linspace(0, 1, frames) - 3 - 2 * label) ** 2))
-    _, seconds = timed_score(events.EventClassifier(), X, y, X, y)
+    _, seconds = timed_score(events.EventClassifier(n_jobs=n_jobs), X, y, X, y)
     per_gigabyte = 2**30 if sys.platform == "darwin" else 2**20
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / per_gigabyte
 
 
 def growth(sizes):
-    header("Series", "Frames", "CPU s, fit plus predict", "Times the first", "Peak GB")
+    names = ("Series", "Frames", "Channels", "Threads")[: len(sizes[0])]
+    header(*names, "CPU s, fit plus predict", "Times the first", "Peak GB")
     first = None
     for size in sizes:
         with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
@@ -118,6 +120,7 @@ if __name__ == "__main__":
     parts = {
         "cases": lambda: growth([(10_000, 200), (100_000, 200)]),
         "frames": lambda: growth([(100, 2_000), (100, 20_000)]),
+        "channels": lambda: growth([(200, 2_000, 20, 1), (400, 2_000, 20, 1), (400, 2_000, 20, 2)]),
         "bearings": lambda: bearings(given.seeds),
         "startup": startup,
     }

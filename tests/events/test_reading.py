@@ -166,10 +166,10 @@ def test_labels_are_matched_by_case():
 
 
 def test_a_set_is_a_sequence_of_frames():
-    data = events.as_series([case[: 2 + at] for at, case in enumerate(X)])
+    data = events.as_series([case.iloc[: 2 + at] for at, case in enumerate(X)])
     assert data[[3, 0]].lengths.tolist() == [5, 2]
     assert data[np.array([False, True, True, False]), ...].ids.tolist() == [1, 2]
-    pd.testing.assert_frame_equal(data[1:][0], X[1][:3])
+    pd.testing.assert_frame_equal(data[1:][0], X[1].iloc[:3])
 
 
 def test_bad_arrays_are_named():
