@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ from typing import Any
 from loky import ProcessPoolExecutor
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+# loky replaces a child that has grown after a large table. That is routine here.
+warnings.filterwarnings("ignore", "A worker (was restarted|stopped) while", module="loky")
 
 
 @dataclass(frozen=True)
@@ -53,8 +57,8 @@ class Children:
             child = self._take()
             try:
                 # Starting up does not count against the task's time.
-                child.submit(_limit_memory, limits.gigabytes).result()
-                result = child.submit(_guarded, task).result(limits.seconds)
+                child.submit(os.getpid).result()
+                result = child.submit(_guarded, task, limits.gigabytes).result(limits.seconds)
             except BrokenExecutor:
                 self._kill(child)
                 continue
@@ -101,7 +105,8 @@ def run_on_cluster_worker(task: Callable[[], Any], limits: Limits) -> Any:
     return _CLUSTER_CHILDREN.run(task, limits)
 
 
-def _guarded(task: Callable[[], Any]) -> Any:
+def _guarded(task: Callable[[], Any], gigabytes: float) -> Any:
+    _limit_memory(gigabytes)
     try:
         return task()
     except MemoryError:
