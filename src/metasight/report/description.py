@@ -19,13 +19,13 @@ def page(found: Description) -> Page:
         {
             "measure": found.values.index,
             "value": found.values.to_numpy(),
-            "percentile": percentiles(found).round().astype("Int64").to_numpy(),
+            "percentile": percentiles(found).round().astype("Int64").array,
             "meaning": [
-                f"{measure.meaning} {found.reasons.get(name, '')}".strip()
+                f"{measure.meaning} {found.reasons.get(name, '')}".replace("`", "").strip()
                 for name, measure in zip(found.values.index, measures, strict=True)
             ],
         }
-    ).astype({"percentile": "Int64"})
+    )
     families = pd.Series([measure.family for measure in measures], dtype=str)
     sections = [
         Section(str(name).capitalize(), table=rows) for name, rows in table.groupby(families)
