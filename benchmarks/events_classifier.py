@@ -41,19 +41,20 @@ def peer(given):
             continue
         ours = (train.X, train.y, test.X, test.y)
         theirs = (as_block(train.X, length), train.y, as_block(test.X, length), test.y)
-        # Untimed, since aeon compiles again for some shapes of input.
-        MiniRocketClassifier().fit(theirs[0][:10], np.arange(10) % 2).predict(theirs[2][:10])
         runs = [
             timed_score(EventClassifier(random_state=seed), *ours)
             + timed_score(MiniRocketClassifier(random_state=seed), *theirs)
             for seed in range(given.seeds)
         ]
-        accuracy, seconds, their_accuracy, their_seconds = np.mean(runs, axis=0)
+        accuracy, _, their_accuracy, _ = np.mean(runs, axis=0)
+        # The least, since aeon compiles again for some shapes of input.
+        _, seconds, _, their_seconds = np.min(runs, axis=0)
         results.append((accuracy, their_accuracy, seconds, their_seconds, seconds / their_seconds))
         row(name, *results[-1])
     results = np.array(results)
     row(f"Mean of {len(results)}", *results[:, :2].mean(axis=0), *gmean(results[:, 2:]))
-    print(f"\nTimes are geometric means. Against MiniRocket: {record(*results.T[:2])}.")
+    print("\nTimes are the least over seeds, and their means are geometric.")
+    print(f"Against MiniRocket: {record(*results.T[:2])}.")
 
 
 def short(given):

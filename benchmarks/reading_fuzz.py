@@ -17,6 +17,7 @@ import pandas as pd
 from metasight.errors import InputError
 from metasight.io.prepare import prepare
 from metasight.io.read import read_table
+from metasight.io.series.read import read_series
 
 ARFF = b"""% CLASSINDEX: 4
 @relation 'r s'
@@ -39,6 +40,14 @@ KEEL = b"""@relation r
 1, 0.5, 1
 2, <null>, 0
 """
+TS = b"@problemName p\n@dimensions 2\n@classLabel true a b\n@data\n1,2.5,3:4,?,6:a\n7:8,9:b\n"
+STAMPED = b"""@timeStamps true
+@classLabel true a b
+@data
+(2024-01-01 10:00:00,1),(2024-01-01 10:00:30,2):(2024-01-01 10:00:10,5):a
+(2024-01-02 09:15:00,3):(2024-01-02 09:15:00,?):b
+"""
+LONG = b"id,time,flow,valve,label\np,0,1.5,open,a\np,1,2,shut,a\nq,0,,open,b\nq,2,3,open,b\n"
 FRAME = pd.DataFrame(
     {
         "day": ["31/01/2024", "01/02/2024 10:30", None, "2024-03-01"],
@@ -75,10 +84,14 @@ def flipped(data, rng):
     return data[:at] + rng.randbytes(1) + data[at + 1 :]
 
 
-def outcome(data):
+def read_and_prepare(file):
+    table = read_table(file)
+    prepare(table.X, table.y)
+
+
+def outcome(read, data):
     try:
-        table = read_table(io.BytesIO(data))
-        prepare(table.X, table.y)
+        read(io.BytesIO(data))
     except InputError:
         return "refused"
     except KeyboardInterrupt:
@@ -102,13 +115,15 @@ def main(cases=2000, seed=0):
         "Excel, bytes": (workbook.getvalue(), flipped),
         "Parquet": (FRAME.to_parquet(), flipped),
     }
+    series = {".ts": (TS, damaged), ".ts, stamped": (STAMPED, damaged), "Long CSV": (LONG, damaged)}
     rng, crashes = random.Random(seed), 0
     print("| Format | Read | Refused | Crashed | Slowest, CPU s |\n|---|---|---|---|---|")
-    for name, (data, damage) in formats.items():
+    for name, (data, damage) in (formats | series).items():
+        read = read_series if name in series else read_and_prepare
         counts, slowest = Counter(), 0
         for _ in range(cases):
             start = process_time()
-            counts[outcome(damage(data, rng))] += 1
+            counts[outcome(read, damage(data, rng))] += 1
             slowest = max(slowest, process_time() - start)
         cells = (counts[kind] for kind in ("read", "refused", "crashed"))
         print(f"| {name} | {' | '.join(map(str, cells))} | {slowest:.2f} |", flush=True)

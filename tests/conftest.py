@@ -38,7 +38,8 @@ def table_folder(tmp_path_factory):
         X, y = synthetic(seed, rows=60 + 10 * seed, signal=0.3 * seed)
         X.assign(label=y).to_csv(folder / f"t{seed}.csv", index=False)
     (folder / "manifest.csv").write_text(
-        "name,lineage,openml_id,credit\nt0,pair,10,A. Donor\nt1,pair,11,\nt2,alone,12,\n"
+        "name,lineage,openml_id,credit,synthetic\n"
+        "t0,pair,10,A. Donor,False\nt1,pair,11,,yes\nt2,alone,12,,\n"
     )
     return folder
 

@@ -7,6 +7,7 @@ rather than scikit-learn's, whose input checks cost more than a small fold's mod
 import numpy as np
 
 FOLDS = 5
+_MOST_SHUFFLED = 500_000
 
 
 def hand_till_auc(y: np.ndarray, scores: np.ndarray) -> float:
@@ -111,3 +112,14 @@ def score_lost(truth: np.ndarray, predicted: np.ndarray, *, picks: int = 1) -> f
     order = np.argsort(np.where(np.isnan(truth), np.inf, -predicted), axis=1, kind="stable")
     picked = np.take_along_axis(truth, order[:, :picks], axis=1)
     return float(np.mean(np.nanmax(truth, axis=1) - np.nanmax(picked, axis=1)))
+
+
+def shuffled_rows(y: np.ndarray, wanted: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Rows in random order, from which to take the first `wanted` of each class.
+
+    Millions of rows are first thinned to well above that, since shuffling them all takes seconds.
+    """
+    if len(y) <= _MOST_SHUFFLED:
+        return random.permutation(len(y))
+    chances = ((2 * wanted + 100) / np.maximum(np.bincount(y), 1)).astype(np.float32)
+    return random.permutation(np.flatnonzero(random.random(len(y), np.float32) < chances[y]))

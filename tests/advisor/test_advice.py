@@ -51,8 +51,9 @@ def test_intervals_are_wider_for_a_small_table():
     assert small.eval("high - low").mean() > 2 * large.eval("high - low").mean()
 
 
-def test_any_number_of_threads_gives_the_same_advice():
-    X, y = synthetic(rows=700, columns=20)
+@pytest.mark.parametrize("rows", [700, 8_500])
+def test_any_number_of_threads_gives_the_same_advice(rows):
+    X, y = synthetic(rows=rows, columns=20)
     pd.testing.assert_frame_equal(
         *(ms.advise(X, y, n_jobs=jobs).scores for jobs in (1, 2)), check_exact=True
     )

@@ -90,6 +90,17 @@ def test_a_name_that_the_terminal_cannot_show_is_escaped(command, loans, monkeyp
     assert terminal.readline() == "Target: \\u0446\\u0435\\u043b\\u044c\n"
 
 
+def test_a_long_table_is_aligned_like_a_short_one(capsys):
+    rows = [{"case": f"c{at}", "chance": at / 8} for at in range(1_200)]
+    output.table(rows)
+    lines = capsys.readouterr().out.splitlines()
+    assert (lines[0], lines[2], lines[-1]) == (
+        "case     chance",
+        "c1        0.125",
+        "c1199   149.875",
+    )
+
+
 def test_csv_keeps_a_formula_as_text(capsys):
     output.show(output.Format.csv, None, [{"=1+1": "@SUM(A1)", "n": -2.0, "gap": np.nan}])
     assert capsys.readouterr().out == "'=1+1,n,gap\n'@SUM(A1),-2.0,\n"

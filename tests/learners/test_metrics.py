@@ -46,3 +46,12 @@ def test_score_lost_by_hand():
     predicted = np.array([[0.1, 0.9, 0.0], [0.5, 0.9, 0.1]])
     assert metrics.score_lost(truth, predicted) == pytest.approx((0.1 + 0.3) / 2)
     assert metrics.score_lost(truth, predicted, picks=2) == 0
+
+
+def test_thinned_rows_keep_enough_of_each_class_from_all_over():
+    y = np.repeat([0, 1], [999_970, 30])
+    rows = metrics.shuffled_rows(y, np.array([2_000, 25]), np.random.default_rng(0))
+    common, rare = np.bincount(y[rows])
+    assert 2_000 < common < 5_000
+    assert rare == 30
+    assert abs(rows[:500].mean() - 500_000) < 60_000

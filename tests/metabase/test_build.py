@@ -58,6 +58,10 @@ def test_a_build_stores_the_manifest_and_what_evaluate_gives(small_base, table_f
     np.testing.assert_allclose(small_base.metric("auc", single_run=True).loc["t4"], measured, 1e-4)
 
 
+def test_the_manifests_flags_are_booleans(small_base):
+    assert small_base.datasets["synthetic"].dropna().to_dict() == {"t0": False, "t1": True}
+
+
 def test_only_what_changed_is_scored_again(small_base, table_folder, tmp_path):
     base, folder = small_base.copy(tmp_path / "base.db"), tmp_path / "more"
     folder.mkdir()

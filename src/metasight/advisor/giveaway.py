@@ -3,6 +3,7 @@
 import numpy as np
 
 from metasight.io.prepare import Prepared
+from metasight.metrics import shuffled_rows
 
 _MOST_ROWS = 3_000
 # Of the label changes that chance would give along a sorted column, at most this share remain.
@@ -15,10 +16,11 @@ def giveaways(table: Prepared, seed: int) -> list[str]:
     y = table.codes
     random = np.random.default_rng(seed)
     # An equal share of each class, so that rare classes count; shuffled, so that ties do.
-    order = random.permutation(len(y))
-    share = max(_MOST_ROWS // len(table.classes or ()), 20)
+    classes = len(table.classes or ())
+    share = max(_MOST_ROWS // classes, 20)
+    order = shuffled_rows(y, np.full(classes, share), random)
     rows = random.permutation(
-        np.concatenate([order[y[order] == code][:share] for code in range(y.max() + 1)])
+        np.concatenate([order[y[order] == code][:share] for code in range(classes)])
     )
     shares = np.bincount(y[rows]) / len(rows)
     expected = (1 - shares @ shares) * (len(rows) - 1) - (len(shares) - 1)

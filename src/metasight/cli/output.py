@@ -13,6 +13,8 @@ from typing import Any
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _NUMBER = re.compile(r"[-+]?\d[\d.,e+-]*( \(|$)|$")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# Fitting rows to the terminal takes half a millisecond each.
+_MOST_WRAPPED_ROWS = 1_000
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -66,13 +68,21 @@ def table(rows: Rows, *, title: str | None = None) -> None:
     if title:
         say(title)
     names = _column_names(rows)
-    cells = [[_plain(row.get(name)) for name in names] for row in rows]
+    cells = [[_cell(_plain(row.get(name))) for name in names] for row in rows]
+    numeric = [all(_NUMBER.match(row[at]) for row in cells) for at in range(len(names))]
+    heads = [_cell(name) for name in names]
+    if len(cells) > _MOST_WRAPPED_ROWS:
+        widths = [max(map(len, column)) for column in zip(heads, *cells, strict=True)]
+        pads = [str.rjust if right else str.ljust for right in numeric]
+        for row in (heads, *cells):
+            padded = (pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True))
+            print("   ".join(padded).rstrip())
+        return
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for at, name in enumerate(names):
-        numeric = all(_NUMBER.match(_cell(row[at])) for row in cells)
-        grid.add_column(_cell(name), justify="right" if numeric else "left", overflow="fold")
+    for head, right in zip(heads, numeric, strict=True):
+        grid.add_column(head, justify="right" if right else "left", overflow="fold")
     for row in cells:
-        grid.add_row(*map(_cell, row))
+        grid.add_row(*row)
     Console(markup=False, emoji=False, highlight=False).print(grid)
 
 

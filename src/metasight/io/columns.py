@@ -183,7 +183,7 @@ def merge_spellings(codes: np.ndarray, spellings: list[str]) -> tuple[np.ndarray
     keys = [
         key[:-1] if len(key) > 2 and key[-1] == "." and key[:-1] in words else key for key in keys
     ]
-    counts = np.bincount(codes[codes >= 0], minlength=len(keys))
+    counts = _counts(codes, len(keys))
     position: dict[str, int] = {}
     names: list[str] = []
     recode = np.full(len(keys) + 1, -1)
@@ -220,10 +220,19 @@ def as_numbers(spellings: list[str]) -> np.ndarray | None:
     return numbers
 
 
+def _counts(codes: np.ndarray, levels: int) -> np.ndarray:
+    """Rows of each level; -1 is a gap."""
+    return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=levels + 1)[1:]
+
+
 def _by_frequency(codes: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, tuple[str, ...]]:
-    found = codes[codes >= 0]
-    appearing = pd.unique(found)
-    order = appearing[np.argsort(-np.bincount(found)[appearing], kind="stable")]
+    counts = _counts(codes, len(names))
+    # The first rows usually show every level, and the rest then need no search.
+    appearing = pd.unique(codes[:10_000])
+    if np.count_nonzero(appearing >= 0) < np.count_nonzero(counts):
+        appearing = pd.unique(codes)
+    appearing = appearing[appearing >= 0]
+    order = appearing[np.argsort(-counts[appearing], kind="stable")]
     recode = np.full(len(names) + 1, np.nan)
     recode[order] = np.arange(len(order))
     return recode[codes], tuple(names[old] for old in order.tolist())

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from metasight.compiled import thread_map
 from metasight.errors import InputError
 from metasight.io.prepare import Prepared
 from metasight.measures.plan import Plan, Step
@@ -20,6 +21,8 @@ from metasight.measures.settings import Settings
 from metasight.measures.summaries import Vector
 
 Progress = Callable[[int, int, str], None]
+
+_LONG_TABLE_ROWS = 8_000
 
 
 class Run:
@@ -33,7 +36,12 @@ class Run:
         self.undefined: dict[str, str] = {}
         self._seed = settings.seed
         self._remarks: dict[str, str] = {}
-        self._known = {"table": table, "settings": settings, "seed": self._seed, "n_jobs": n_jobs}
+        self._known: dict[str, Any] = {
+            "table": table,
+            "settings": settings,
+            "seed": self._seed,
+            "n_jobs": n_jobs,
+        }
 
     def execute(self, progress: Progress | None = None) -> np.ndarray:
         """The values, in the order of the plan's index."""
@@ -41,6 +49,7 @@ class Run:
         values: list[float] = []
         of_step = {}
         with _one_blas_thread(), np.errstate(all="ignore"):
+            self._run_side_by_side(progress)
             for done, step in enumerate(steps):
                 if progress:
                     progress(done, len(steps), step.measure.name)
@@ -53,6 +62,25 @@ class Run:
         if self.plan.ranked:
             values += self._ranks(np.array([of_step[step.measure] for step in self.plan.ranked]))
         return np.array(values, dtype=float)[self.plan.shown]
+
+    def _run_side_by_side(self, progress: Progress | None) -> None:
+        known, n_jobs = self._known, self._known["n_jobs"]
+        if n_jobs == 1 or len(known["table"].columns) < _LONG_TABLE_ROWS:
+            return
+        needs = {name for step in self.plan.steps for name in step.needs}
+        names = sorted(name for name in needs if NODES[name].side_by_side)
+        for given in {given for name in names for given in NODES[name].inputs} & needs:
+            self._value(given)
+
+        def run(at: int) -> None:
+            if progress:
+                progress(0, len(self.plan.steps), names[at])
+            with np.errstate(all="ignore"):
+                self._value(names[at])
+
+        known["n_jobs"] = 1
+        thread_map(run, range(len(names)), n_jobs)
+        known["n_jobs"] = n_jobs
 
     def _value(self, name: str) -> Any:
         """The node's value, or the `Undefined` that stands for it."""

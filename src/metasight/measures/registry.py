@@ -30,7 +30,7 @@ import inspect
 import math
 import pkgutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, wraps
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -65,6 +65,7 @@ class Node:
     function: Function
     inputs: tuple[str, ...]
     version: int
+    side_by_side: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,11 +128,18 @@ def measure(
     return register if function is None else register(function)
 
 
-def intermediate(function: Function | None = None, /, *, version: int = 1) -> Any:
-    """Register a value that measures share, under the function's name."""
+def intermediate(
+    function: Function | None = None, /, *, version: int = 1, side_by_side: bool = False
+) -> Any:
+    """Register a value that measures share, under the function's name.
+
+    `side_by_side` marks a small, costly value that cannot use threads on a long table. There,
+    such values get a thread each instead.
+    """
 
     def register(function: Function) -> Function:
-        _add(NODES, Node(function.__name__, function, _inputs(function), version))
+        name, inputs = function.__name__, _inputs(function)
+        _add(NODES, Node(name, function, inputs, version, side_by_side=side_by_side))
         return function
 
     return register if function is None else register(function)

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from metasight.errors import InputError
 from metasight.io.read import SUFFIXES, read_frame, read_table
 from metasight.io.table import Table
@@ -15,10 +17,13 @@ from metasight.io.table import Table
 MANIFEST = "manifest.csv"
 _OPENML = "openml:"
 _MANIFEST_TEXT = ("name", "lineage", "target")
+_MANIFEST_FLAGS = ("synthetic", "paper_eligible")
 _MANIFEST_COLUMNS = (
     *_MANIFEST_TEXT,
-    *("openml_id", "source", "upstream", "licence", "credit", "synthetic", "paper_eligible"),
+    *("openml_id", "source", "upstream", "licence", "credit"),
+    *_MANIFEST_FLAGS,
 )
+_FLAG_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 @dataclass(frozen=True)
@@ -92,10 +97,19 @@ def _manifest(path: Path) -> dict[str, dict[str, Any]]:
     text = [names[name] for name in _MANIFEST_TEXT if name in names]
     frame = read_frame(path, header=True, text=text).frame
     frame = frame.set_axis(list(names), axis=1).filter(_MANIFEST_COLUMNS).convert_dtypes()
+    for flag in frame.columns.intersection(_MANIFEST_FLAGS):
+        frame[flag] = _as_flags(frame[flag], path)
     rows = json.loads(frame.to_json(orient="records"))
     return {
         row["name"]: {key: value for key, value in row.items() if value is not None} for row in rows
     }
+
+
+def _as_flags(column: pd.Series, path: Path) -> pd.Series:
+    words = column.dropna().astype(str).str.lower()
+    if len(others := words[~words.isin(_FLAG_WORDS)]):
+        raise InputError(f"{path}: {column.name} must be true or false, not {others.iloc[0]!r}.")
+    return words.map(_FLAG_WORDS).astype("boolean")
 
 
 def _named_apart(sources: list[Source]) -> list[Source]:

@@ -100,7 +100,8 @@ def _register(learner: str, title: str, stand_in: Callable[[Fold], np.ndarray]) 
         return _outcome(stand_in, probe_folds, n_jobs)
 
     run.__name__ = source = f"probe_{learner}_outcome"
-    intermediate(run)
+    # A long table has one fold, so threads cannot share out the folds.
+    intermediate(run, side_by_side=True)
     fields = {"": ("auc", "AUC"), "_balanced": ("balanced_accuracy", "Balanced accuracy")}
     if stand_in in (forest.random_forest, forest.extra_trees):
         fields["_few"] = ("part_auc", "AUC of a third")

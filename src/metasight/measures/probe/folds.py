@@ -8,7 +8,7 @@ import pandas as pd
 
 from metasight.io.encoding import Encoding
 from metasight.io.prepare import Prepared
-from metasight.metrics import FOLDS, forward_splits
+from metasight.metrics import FOLDS, forward_splits, shuffled_rows
 
 MAX_ROWS = 50_000
 MAX_CELLS = 4_000_000
@@ -98,7 +98,7 @@ def _sampled(table: Prepared, random: np.random.Generator) -> Prepared:
     if sizes.sum() <= wanted and sizes.min() >= FOLDS:
         return table
     quota = np.maximum(sizes * wanted // sizes.sum(), _FEWEST_PER_CLASS) * (sizes >= FOLDS)
-    order = random.permutation(len(table.codes))
+    order = shuffled_rows(table.codes, quota, random)
     y = table.codes[order]
     return table.take(np.sort(order[_rank_in_class(y) < quota[y]]))
 
