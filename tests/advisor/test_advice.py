@@ -106,8 +106,8 @@ def test_a_known_table_is_recognised_and_an_outsize_one_is_flagged(own_advisor, 
 
 
 def test_an_unusual_table_is_flagged():
-    X, y = np.random.default_rng(0).normal(size=(60, 3_000)), np.arange(60) % 12
-    X[:, :5] += y[:, None]
+    X, y = np.random.default_rng(0).normal(size=(120, 300)), np.arange(120) % 2
+    X[y == 1] *= 2
     assert any("unlike" in note for note in ms.advise(X, y).notes)
 
 
