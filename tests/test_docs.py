@@ -22,7 +22,7 @@ def examples(page):
     return re.findall(r"(?<!<!-- takes minutes -->\n)^```python\n(.*?)^```", text, re.M | re.S)
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     (tmp_path / "page.py").write_text("\n".join(examples(page)), encoding="utf-8")

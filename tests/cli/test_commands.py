@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import time
 
 import numpy as np
 import pandas as pd
@@ -99,6 +100,15 @@ def test_a_long_table_is_aligned_like_a_short_one(capsys):
         "c1        0.125",
         "c1199   149.875",
     )
+
+
+def test_only_a_slow_step_is_announced(capsys, monkeypatch):
+    with output.waiting("Quick"):
+        pass
+    monkeypatch.setattr(output, "_PATIENCE", 0)
+    with output.waiting("Slow"):
+        time.sleep(0.5)
+    assert capsys.readouterr().err == "Slow...\n"
 
 
 def test_csv_keeps_a_formula_as_text(capsys):

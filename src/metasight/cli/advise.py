@@ -42,7 +42,8 @@ def advise(
 
     options.check_output(report, inputs=[file, model])
     advisor = Advisor.bundled() if model is None else Advisor.load(model)
-    table = reading.table(file, target, overrides)
+    with output.waiting("Reading"):
+        table = reading.table(file, target, overrides)
     assert table.y is not None
     output.notes(table.notes)
     options.allow_local_imports()

@@ -68,7 +68,8 @@ def fit(
     options.check_output(out, inputs=[])
     _refuse_to_replace_other_files(out)
     columns: dict[str, Any] = {"id": id, "time": time, "target": target, "group": group}
-    data = events.read_series(file, drop=options.names(drop), **columns, **overrides)
+    with output.waiting("Reading"):
+        data = events.read_series(file, drop=options.names(drop), **columns, **overrides)
     output.notes(data.notes)
     model = events.EventClassifier(
         max_conditions=max_conditions,
@@ -83,7 +84,8 @@ def fit(
                 model, data.X, data.y, folds=cv, groups=data.groups, seed=seed, progress=update
             )
         output.notes(held_out.notes)
-    model.fit(data.X, data.y)
+    with output.waiting("Fitting"):
+        model.fit(data.X, data.y)
     output.notes(note for note in model.notes if note not in data.notes)
     if out is not None:
         model.columns_ = data.columns
@@ -115,7 +117,7 @@ def predict(
 
     classifier = EventClassifier.load(model).set_params(n_jobs=jobs)
     data = _read_like(classifier, file, overrides, id=id, time=time, target=target)
-    with _warnings_as_notes():
+    with _warnings_as_notes(), output.waiting("Predicting"):
         chances = classifier.predict_proba(data.X)
     predictions = classifier.classes_[chances.argmax(axis=1)]
     columns = {"case": _ids(data), "prediction": predictions, "probability": chances.max(axis=1)}
@@ -217,7 +219,8 @@ def _read_like(
     from metasight.io.series.read import read_series
 
     channels = model.layout_.channels if model.layout_.named else None
-    data = read_series(file, like=model.columns_, channels=channels, **columns, **overrides)
+    with output.waiting("Reading"):
+        data = read_series(file, like=model.columns_, channels=channels, **columns, **overrides)
     output.notes(data.notes)
     return data
 

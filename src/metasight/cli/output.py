@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
+from threading import Timer
 from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -15,6 +16,7 @@ _NUMBER = re.compile(r"[-+]?\d[\d.,e+-]*( \(|$)|$")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 # Fitting rows to the terminal takes half a millisecond each.
 _MOST_WRAPPED_ROWS = 1_000
+_PATIENCE = 2.0
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -111,10 +113,21 @@ def progress(title: str) -> Iterator[Callable[[int, int, str], None]]:
         )
 
 
+@contextmanager
+def waiting(title: str) -> Iterator[None]:
+    """Say what is going on, once a step that cannot count its progress has taken two seconds."""
+    notice = Timer(_PATIENCE, lambda: print(f"{title}...", file=sys.stderr))
+    notice.start()
+    try:
+        yield
+    finally:
+        notice.cancel()
+
+
 def _progress_lines(title: str) -> Callable[[int, int, str], None]:
     from time import monotonic
 
-    due = monotonic() + 2
+    due = monotonic() + _PATIENCE
 
     def update(done: int, total: int, current: str) -> None:
         nonlocal due

@@ -1,5 +1,6 @@
 """The paper's experiment: which meta-features predict a learner's score best?"""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, count, product
@@ -105,8 +106,11 @@ def run_study(
             progress(next(finished), len(splits), "folds")
         return result
 
-    with threadpool_limits(1):
+    with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
         results = thread_map(run, range(len(splits)), n_jobs)
+    # Forests reset the warning filters, which all threads share, and then warn of that themselves.
+    said = dict.fromkeys(str(warning.message) for warning in caught)
+    notes += [f"A model warned: {text}" for text in said if "sklearn.utils.parallel" not in text]
     sets = [*PAPER_SETS, *extra_sets]
     predicted = np.empty((repeats, len(sets), len(all_models), *truth.shape))
     for at, ((_, test), result) in enumerate(zip(splits, results, strict=True)):
