@@ -123,3 +123,13 @@ def shuffled_rows(y: np.ndarray, wanted: np.ndarray, random: np.random.Generator
         return random.permutation(len(y))
     chances = ((2 * wanted + 100) / np.maximum(np.bincount(y), 1)).astype(np.float32)
     return random.permutation(np.flatnonzero(random.random(len(y), np.float32) < chances[y]))
+
+
+def rank_in_class(y: np.ndarray) -> np.ndarray:
+    """How many earlier rows have each row's class."""
+    sizes = np.bincount(y)
+    # Short integers sort in linear time.
+    order = np.argsort(y.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    rank = np.empty(len(y), dtype=np.intp)
+    rank[order] = np.arange(len(y)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return rank

@@ -3,7 +3,7 @@
 import numpy as np
 
 from metasight.io.prepare import Prepared
-from metasight.metrics import shuffled_rows
+from metasight.metrics import rank_in_class, shuffled_rows
 
 _MOST_ROWS = 3_000
 # Of the label changes that chance would give along a sorted column, at most this share remain.
@@ -19,9 +19,7 @@ def giveaways(table: Prepared, seed: int) -> list[str]:
     classes = len(table.classes or ())
     share = max(_MOST_ROWS // classes, 20)
     order = shuffled_rows(y, np.full(classes, share), random)
-    rows = random.permutation(
-        np.concatenate([order[y[order] == code][:share] for code in range(classes)])
-    )
+    rows = random.permutation(order[rank_in_class(y[order]) < share])
     shares = np.bincount(y[rows]) / len(rows)
     expected = (1 - shares @ shares) * (len(rows) - 1) - (len(shares) - 1)
     if expected < _FEWEST_EXPECTED_CHANGES:

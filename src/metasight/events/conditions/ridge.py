@@ -10,7 +10,7 @@ from metasight.events.conditions.search import (
     Field,
     class_hits,
     disparities,
-    rank_in_class,
+    shuffled_ranks,
     spread_sample,
     winners,
 )
@@ -42,7 +42,7 @@ def fit_full(
     weights, hits = np.zeros((2, len(table), members.shape[1]))
     intercept = np.zeros(members.shape[1])
     parts = -(-len(data) // _MOST_CASES_AT_ONCE)
-    part_of = (rank_in_class(codes, rng) + codes) % parts
+    part_of = (shuffled_ranks(codes, rng) + codes) % parts
     for part in range(parts):
         cases = real = np.flatnonzero(part_of == part)
         if parts == 1 and len(sample) >= len(data):
@@ -105,7 +105,7 @@ def _tune(
         truth, sample = truth.take(columns, axis=1), sample[columns]
     # Copies stay in their original's fold, and only originals are scored.
     cases, real, original = np.unique(sample, return_index=True, return_inverse=True)
-    fold_of = ((rank_in_class(codes[cases], rng) + codes[cases]) % _FOLDS)[original]
+    fold_of = ((shuffled_ranks(codes[cases], rng) + codes[cases]) % _FOLDS)[original]
     members = np.eye(classes, dtype=np.float32)[codes[sample]]
     trains = [train for fold in range(_FOLDS) if not (train := fold_of != fold).all()]
     all_hits = class_hits(truth, np.hstack([members * train[:, None] for train in trains]))

@@ -13,6 +13,7 @@ from metasight.events.conditions.drawing import draw
 from metasight.events.conditions.plan import Plan, make_plan
 from metasight.events.spaces import events_of
 from metasight.io.series.seriesset import SeriesSet
+from metasight.metrics import rank_in_class
 
 MAX_CONDITIONS = 50_000
 # How many candidates compete for each place.
@@ -68,14 +69,14 @@ def spread_sample(codes: np.ndarray, size: int, rng: np.random.Generator) -> np.
     """Up to `size` cases in order, with small classes kept whole for as long as possible."""
     if len(codes) <= size:
         return np.arange(len(codes))
-    return np.sort(np.argsort(rank_in_class(codes, rng), kind="stable")[:size])
+    return np.sort(np.argsort(shuffled_ranks(codes, rng), kind="stable")[:size])
 
 
-def rank_in_class(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def shuffled_ranks(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Each case's place in a shuffle of its class."""
-    order = np.lexsort((rng.random(len(codes)), codes))
+    order = np.argsort(rng.random(len(codes)))
     ranks = np.empty(len(codes), dtype=np.int64)
-    ranks[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
+    ranks[order] = rank_in_class(codes[order])
     return ranks
 
 

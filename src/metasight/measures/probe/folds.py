@@ -8,7 +8,7 @@ import pandas as pd
 
 from metasight.io.encoding import Encoding
 from metasight.io.prepare import Prepared
-from metasight.metrics import FOLDS, forward_splits, shuffled_rows
+from metasight.metrics import FOLDS, forward_splits, rank_in_class, shuffled_rows
 
 MAX_ROWS = 50_000
 MAX_CELLS = 4_000_000
@@ -100,7 +100,7 @@ def _sampled(table: Prepared, random: np.random.Generator) -> Prepared:
     quota = np.maximum(sizes * wanted // sizes.sum(), _FEWEST_PER_CLASS) * (sizes >= FOLDS)
     order = shuffled_rows(table.codes, quota, random)
     y = table.codes[order]
-    return table.take(np.sort(order[_rank_in_class(y) < quota[y]]))
+    return table.take(np.sort(order[rank_in_class(y) < quota[y]]))
 
 
 def _encoded(table: Prepared, y: np.ndarray) -> Sample:
@@ -141,13 +141,5 @@ def _fold(
     truth = known.searchsorted(sample.y[test])
     if not len(truth) or truth.min() == truth.max():
         return None
-    order = np.argsort(_rank_in_class(y) / np.bincount(y)[y], kind="stable")
+    order = np.argsort(rank_in_class(y) / np.bincount(y)[y], kind="stable")
     return Fold(sample, train[order], test, y[order], truth, int(random.integers(1, 2**31 - 1)))
-
-
-def _rank_in_class(y: np.ndarray) -> np.ndarray:
-    order = np.argsort(y.astype(np.int16), kind="stable")
-    sizes = np.bincount(y)
-    rank = np.empty(len(y), dtype=np.intp)
-    rank[order] = np.arange(len(y)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return rank

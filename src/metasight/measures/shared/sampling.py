@@ -3,6 +3,7 @@
 import numpy as np
 
 from metasight.measures.registry import Qualified
+from metasight.metrics import rank_in_class
 
 PAIR_ROWS = 20_000
 GRAPH_ROWS = 5_000
@@ -25,9 +26,7 @@ def stratified_rows(strata: np.ndarray, size: int, rng: np.random.Generator) -> 
     quotas = np.maximum(shares, np.minimum(sizes, 2))
     quotas[sizes.argmax()] -= min(quotas.sum() - size, quotas[sizes.argmax()] // 2)
     shuffled = rng.permutation(len(strata))
-    grouped = shuffled[np.argsort(strata[shuffled], kind="stable")]
-    place = np.arange(len(strata)) - np.repeat(ends - sizes, sizes)
-    return np.sort(grouped[place < np.repeat(quotas, sizes)])
+    return np.sort(shuffled[rank_in_class(strata[shuffled]) < quotas[strata[shuffled]]])
 
 
 def at_most(
