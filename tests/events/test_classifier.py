@@ -120,10 +120,10 @@ def test_every_form_predicts_alike(model):
 
 
 def test_tiny_cases_are_predicted_and_wrong_ones_named(model):
-    assert len(model.predict([X[0][:length] for length in (1, 2, 3)])) == 3
-    assert model.explain(X[0][:1]).probabilities.keys() == {"calm", "peak"}
+    assert len(model.predict([X[0].iloc[:length] for length in (1, 2, 3)])) == 3
+    assert model.explain(X[0].iloc[:1]).probabilities.keys() == {"calm", "peak"}
     with pytest.raises(InputError, match="Case '1' has no values"):
-        model.predict([X[0], X[0][:0]])
+        model.predict([X[0], X[0].iloc[:0]])
     with pytest.raises(InputError, match=r"fitted on 3 channel.* have 2"):
         model.predict(np.ones((4, 2, 60)))
     with pytest.raises(InputError, match="needs the channel 'flow'"):
