@@ -133,3 +133,9 @@ def rank_in_class(y: np.ndarray) -> np.ndarray:
     rank = np.empty(len(y), dtype=np.intp)
     rank[order] = np.arange(len(y)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     return rank
+
+
+def within_quota(rows: np.ndarray, y: np.ndarray, quota: np.ndarray) -> np.ndarray:
+    """Of these rows, in their order, the first `quota` of each class."""
+    classes = y[rows]
+    return rows[rank_in_class(classes) < quota[classes]]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from metasight.io.prepare import Prepared
-from metasight.metrics import rank_in_class, shuffled_rows
+from metasight.metrics import shuffled_rows, within_quota
 
 _MOST_ROWS = 3_000
 # Of the label changes that chance would give along a sorted column, at most this share remain.
@@ -17,9 +17,8 @@ def giveaways(table: Prepared, seed: int) -> list[str]:
     random = np.random.default_rng(seed)
     # An equal share of each class, so that rare classes count; shuffled, so that ties do.
     classes = len(table.classes or ())
-    share = max(_MOST_ROWS // classes, 20)
-    order = shuffled_rows(y, np.full(classes, share), random)
-    rows = random.permutation(order[rank_in_class(y[order]) < share])
+    quota = np.full(classes, max(_MOST_ROWS // classes, 20))
+    rows = random.permutation(within_quota(shuffled_rows(y, quota, random), y, quota))
     shares = np.bincount(y[rows]) / len(rows)
     expected = (1 - shares @ shares) * (len(rows) - 1) - (len(shares) - 1)
     if expected < _FEWEST_EXPECTED_CHANGES:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from metasight.io.encoding import Encoding
 from metasight.io.prepare import Prepared
-from metasight.metrics import FOLDS, forward_splits, rank_in_class, shuffled_rows
+from metasight.metrics import FOLDS, forward_splits, rank_in_class, shuffled_rows, within_quota
 
 MAX_ROWS = 50_000
 MAX_CELLS = 4_000_000
@@ -99,8 +99,7 @@ def _sampled(table: Prepared, random: np.random.Generator) -> Prepared:
         return table
     quota = np.maximum(sizes * wanted // sizes.sum(), _FEWEST_PER_CLASS) * (sizes >= FOLDS)
     order = shuffled_rows(table.codes, quota, random)
-    y = table.codes[order]
-    return table.take(np.sort(order[rank_in_class(y) < quota[y]]))
+    return table.take(np.sort(within_quota(order, table.codes, quota)))
 
 
 def _encoded(table: Prepared, y: np.ndarray) -> Sample:

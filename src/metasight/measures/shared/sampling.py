@@ -3,7 +3,7 @@
 import numpy as np
 
 from metasight.measures.registry import Qualified
-from metasight.metrics import rank_in_class
+from metasight.metrics import within_quota
 
 PAIR_ROWS = 20_000
 GRAPH_ROWS = 5_000
@@ -25,8 +25,7 @@ def stratified_rows(strata: np.ndarray, size: int, rng: np.random.Generator) -> 
     shares = np.diff(ends * size // len(strata), prepend=0)
     quotas = np.maximum(shares, np.minimum(sizes, 2))
     quotas[sizes.argmax()] -= min(quotas.sum() - size, quotas[sizes.argmax()] // 2)
-    shuffled = rng.permutation(len(strata))
-    return np.sort(shuffled[rank_in_class(strata[shuffled]) < quotas[strata[shuffled]]])
+    return np.sort(within_quota(rng.permutation(len(strata)), strata, quotas))
 
 
 def at_most(
