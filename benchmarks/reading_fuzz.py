@@ -15,9 +15,9 @@ from time import process_time
 import pandas as pd
 
 from metasight.errors import InputError
-from metasight.io.prepare import prepare
-from metasight.io.read import read_table
 from metasight.io.series.read import read_series
+from metasight.table.prepare import prepare
+from metasight.table.read import read_table
 
 ARFF = b"""% CLASSINDEX: 4
 @relation 'r s'

@@ -14,8 +14,8 @@ from pathlib import Path
 import pandas as pd
 
 from metasight.errors import InputError
-from metasight.io.prepare import prepare
-from metasight.io.read import read_table
+from metasight.table.prepare import prepare
+from metasight.table.read import read_table
 
 FORMS = {
     "CSV": lambda frame: frame.to_csv(index=False),

@@ -24,7 +24,7 @@ unit = 1024 if sys.platform == "linux" else 1
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 print(json.dumps([time.perf_counter() - wall, time.process_time() - cpu, peak]))
 """
-OURS = "from metasight.io.read import read_table; read_table(sys.argv[1])"
+OURS = "from metasight.table.read import read_table; read_table(sys.argv[1])"
 FORMS = {"plain": {}, "european": {"sep": ";", "decimal": ","}}
 
 

@@ -8,7 +8,18 @@ from pathlib import Path
 import metasight
 
 SOURCE = Path(metasight.__file__).parent
-LAYERS = ["cli", "report", "study", "advisor", "metabase", "learners", "measures", "events", "io"]
+LAYERS = [
+    "cli",
+    "report",
+    "study",
+    "advisor",
+    "metabase",
+    "learners",
+    "measures",
+    "table",
+    "events",
+    "io",
+]
 
 
 def imported_layers(node):

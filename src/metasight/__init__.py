@@ -1,66 +1,55 @@
 """Learned meta-features for tables and time series. Names load on first use."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+lazy from importlib.metadata import version as _version
 
-if TYPE_CHECKING:
-    from metasight import events as events
-    from metasight.advisor.advisor import Advisor as Advisor
-    from metasight.advisor.advisor import advise as advise
-    from metasight.advisor.estimators import AbstractNet as AbstractNet
-    from metasight.advisor.estimators import MetaFeatureCleaner as MetaFeatureCleaner
-    from metasight.errors import InputError as InputError
-    from metasight.io.prepare import prepare as prepare
-    from metasight.io.read import read_table as read_table
-    from metasight.learners.evaluate import evaluate as evaluate
-    from metasight.learners.portfolio import make_learner as make_learner
-    from metasight.measures.describe import describe as describe
-    from metasight.measures.description import combine as combine
-    from metasight.measures.extractor import MetaFeatureExtractor as MetaFeatureExtractor
-    from metasight.measures.plan import measure_of as measure_of
-    from metasight.measures.plan import output_names as output_names
-    from metasight.measures.registry import Undefined as Undefined
-    from metasight.measures.registry import intermediate as intermediate
-    from metasight.measures.registry import measure as measure
-    from metasight.measures.registry import summary as summary
-    from metasight.metabase.build import build as build
-    from metasight.metabase.store import MetaBase as MetaBase
-    from metasight.report.pages import write_report as write_report
-    from metasight.study import bayes as bayes
-    from metasight.study.experiment import run_study as run_study
+lazy import metasight.events as events
+lazy import metasight.study.bayes as bayes
+lazy from metasight.advisor.advisor import Advisor, advise
+lazy from metasight.advisor.estimators import AbstractNet, MetaFeatureCleaner
+lazy from metasight.errors import InputError
+lazy from metasight.learners.evaluate import evaluate
+lazy from metasight.learners.portfolio import make_learner
+lazy from metasight.measures.describe import describe
+lazy from metasight.measures.description import combine
+lazy from metasight.measures.extractor import MetaFeatureExtractor
+lazy from metasight.measures.plan import measure_of, output_names
+lazy from metasight.measures.registry import Undefined, intermediate, measure, summary
+lazy from metasight.metabase.build import build
+lazy from metasight.metabase.store import MetaBase
+lazy from metasight.report.pages import write_report
+lazy from metasight.study.experiment import run_study
+lazy from metasight.table.prepare import prepare
+lazy from metasight.table.read import read_table
 
-_MODULES = {"bayes": "study.bayes", "events": "events"}
-_NAMES = {
-    "advisor.advisor": ("Advisor", "advise"),
-    "advisor.estimators": ("AbstractNet", "MetaFeatureCleaner"),
-    "errors": ("InputError",),
-    "io.prepare": ("prepare",),
-    "io.read": ("read_table",),
-    "learners.evaluate": ("evaluate",),
-    "learners.portfolio": ("make_learner",),
-    "measures.describe": ("describe",),
-    "measures.description": ("combine",),
-    "measures.extractor": ("MetaFeatureExtractor",),
-    "measures.plan": ("measure_of", "output_names"),
-    "measures.registry": ("Undefined", "intermediate", "measure", "summary"),
-    "metabase.build": ("build",),
-    "metabase.store": ("MetaBase",),
-    "report.pages": ("write_report",),
-    "study.experiment": ("run_study",),
-}
-_HOMES = {name: home for home, names in _NAMES.items() for name in names}
-__all__ = sorted((*_HOMES, *_MODULES))
+__all__ = [
+    "AbstractNet",
+    "Advisor",
+    "InputError",
+    "MetaBase",
+    "MetaFeatureCleaner",
+    "MetaFeatureExtractor",
+    "Undefined",
+    "advise",
+    "bayes",
+    "build",
+    "combine",
+    "describe",
+    "evaluate",
+    "events",
+    "intermediate",
+    "make_learner",
+    "measure",
+    "measure_of",
+    "output_names",
+    "prepare",
+    "read_table",
+    "run_study",
+    "summary",
+    "write_report",
+]
 
 
-def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return import_module(f"metasight.{_MODULES[name]}")
-    if name in _HOMES:
-        return getattr(import_module(f"metasight.{_HOMES[name]}"), name)
+def __getattr__(name: str) -> str:
     if name == "__version__":
-        return import_module("importlib.metadata").version("metasight")
+        return _version("metasight")
     raise AttributeError(f"module 'metasight' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return __all__

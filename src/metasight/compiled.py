@@ -59,7 +59,7 @@ def worker_count(n_jobs: int | None) -> int:
     return int(n_jobs) if n_jobs > 0 else max(1, (cores or 1) + 1 + int(n_jobs))
 
 
-def thread_map(
+def thread_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
 ) -> list[Result]:
     """`function` over `items`, in order."""

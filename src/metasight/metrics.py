@@ -5,6 +5,7 @@ rather than scikit-learn's, whose input checks cost more than a small fold's mod
 """
 
 import numpy as np
+lazy from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 FOLDS = 5
 _MOST_SHUFFLED = 500_000
@@ -59,7 +60,6 @@ def splits(
     """(train, test) rows: stratified and shuffled, by group, or forward in time."""
     if times is not None:
         return forward_splits(times, groups)
-    from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
     kind = StratifiedKFold if groups is None else StratifiedGroupKFold
     splitter = kind(FOLDS, shuffle=True, random_state=np.random.RandomState(seed))

@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from metasight.errors import InputError
-from metasight.io.prepare import prepare
-from metasight.io.read import read_frame, read_table
+from metasight.io.read import read_frame
+from metasight.table.prepare import prepare
+from metasight.table.read import read_table
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 

@@ -15,8 +15,9 @@ from metasight.cli import reading
 from metasight.errors import InputError, LimitError
 from metasight.io import columns
 from metasight.io.formats import source
-from metasight.io.prepare import for_scoring, prepare
-from metasight.io.read import SUFFIXES, read_frame, read_table
+from metasight.io.read import SUFFIXES, read_frame
+from metasight.table.prepare import for_scoring, prepare
+from metasight.table.read import read_table
 
 rng = np.random.default_rng(0)
 REAL = rng.normal(size=40)

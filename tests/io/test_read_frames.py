@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from metasight.io.prepare import for_scoring, prepare
+from metasight.table.prepare import for_scoring, prepare
 
 rng = np.random.default_rng(0)
 NUMBERS = rng.normal(size=(30, 4)) * (rng.random((30, 4)) < 0.5)

@@ -1,15 +1,14 @@
 """What an advisor says of one table."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from metasight.errors import listing
-
-if TYPE_CHECKING:
-    from metasight.advisor.advisor import Advisor
+lazy from metasight.advisor.advisor import Advisor
+lazy from metasight.report.pages import notebook_view
 
 
 class Giveaway(NamedTuple):
@@ -44,7 +43,7 @@ class Advice:
     giveaway: Giveaway | None
     verified: pd.DataFrame | None
     notes: tuple[str, ...]
-    advisor: "Advisor" = field(repr=False)
+    advisor: Advisor = field(repr=False)
 
     @property
     def metric_title(self) -> str:
@@ -70,7 +69,6 @@ class Advice:
         return "\n".join([*self.headline, self.scores.round(3).to_string(), *notes])
 
     def _repr_html_(self) -> str:
-        from metasight.report.pages import notebook_view
 
         return notebook_view(self)
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+lazy from sklearn.utils import check_random_state
 
 from metasight import metrics
 from metasight.advisor import context, storage, verification
@@ -18,11 +19,9 @@ from metasight.advisor.giveaway import giveaways
 from metasight.advisor.inputs import measure_features
 from metasight.advisor.model import Forecast, Model
 from metasight.errors import InputError, listing
-from metasight.io.prepare import Prepared, column_names, for_scoring, prepare
 from metasight.modelfile import open_model, save_model
-
-if TYPE_CHECKING:
-    from metasight.metabase.store import MetaBase
+from metasight.table.prepare import Prepared, column_names, for_scoring, prepare
+lazy from metasight.metabase.store import MetaBase
 
 FORMAT_VERSION = 1
 BUNDLED = Path(__file__).with_name("bundled.npz")
@@ -53,12 +52,11 @@ class Advisor:
 
     @staticmethod
     @cache
-    def bundled() -> "Advisor":
+    def bundled() -> Advisor:
         """The advisor that ships with metasight."""
         return Advisor.load(BUNDLED)
 
-    def fit(self, base: "MetaBase", *, progress: Progress | None = None) -> Self:
-        from sklearn.utils import check_random_state
+    def fit(self, base: MetaBase, *, progress: Progress | None = None) -> Self:
 
         subject, known = gather(
             base, metric=self.metric, features=self.features, exclude=self.exclude

@@ -27,7 +27,7 @@ class Cleaning:
     scale: NormalScores
 
     @classmethod
-    def fit(cls, X: np.ndarray, *, most_correlation: float = MOST_CORRELATION) -> "Cleaning":
+    def fit(cls, X: np.ndarray, *, most_correlation: float = MOST_CORRELATION) -> Cleaning:
         X = np.where(np.isfinite(X), X, np.nan)[usable_rows(X)]
         known = ~np.isnan(X)
         varies = np.fmax.reduce(X, initial=-np.inf) > np.fmin.reduce(X, initial=np.inf)

@@ -6,9 +6,9 @@ import pandas as pd
 from metasight.advisor.experience import Subject
 from metasight.advisor.inputs import family_of
 from metasight.advisor.model import Forecast, Model
-from metasight.io.fingerprint import fingerprint, same_features
-from metasight.io.prepare import Prepared
 from metasight.measures.plan import measure_of
+from metasight.table.fingerprint import fingerprint, same_features
+from metasight.table.prepare import Prepared
 
 _SIMILAR = 5
 _DRIVERS = 5

@@ -16,7 +16,7 @@ class Cost:
     timed: np.ndarray
 
     @classmethod
-    def fit(cls, sizes: np.ndarray, level: np.ndarray, seconds: np.ndarray, seed: int) -> "Cost":
+    def fit(cls, sizes: np.ndarray, level: np.ndarray, seconds: np.ndarray, seed: int) -> Cost:
         terms, logs = _terms(sizes, level), np.log(np.maximum(seconds, 1e-3))
         trend = Linear.ridge(terms, logs)
         forest = Forest.fit(terms, logs - trend.apply(terms), trees=20, leaf_rows=4, seed=seed)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +10,7 @@ from metasight.advisor.cleaning import usable_rows
 from metasight.advisor.inputs import Layout, choose_features
 from metasight.advisor.model import Experience
 from metasight.errors import InputError, listing, unknown_name
-
-if TYPE_CHECKING:
-    from metasight.metabase.store import MetaBase
+lazy from metasight.metabase.store import MetaBase
 
 _FEWEST_LINEAGES = 3
 _LISTED = ("lineage", "rows", "features", "classes", "fingerprint")
@@ -39,7 +37,7 @@ class Subject:
 
 
 def gather(
-    base: "MetaBase",
+    base: MetaBase,
     *,
     metric: str | None = None,
     features: Sequence[str] | None = None,

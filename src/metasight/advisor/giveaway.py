@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from metasight.io.prepare import Prepared
 from metasight.metrics import shuffled_rows, within_quota
+from metasight.table.prepare import Prepared
 
 _MOST_ROWS = 3_000
 # Of the label changes that chance would give along a sorted column, at most this share remain.

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from metasight.errors import InputError, listing, unknown_name
-from metasight.io.prepare import Prepared
 from metasight.measures.describe import describe
 from metasight.measures.plan import measure_of
 from metasight.measures.registry import FAMILY_SETS, RELATIVE
+from metasight.table.prepare import Prepared
 
 # Beside the probes, these are all that earned their cost. The user's own measures are added.
 _SIZES = ("nr_inst", "nr_attr", "nr_class", "nr_cat", "freq_class.min", "freq_class.max")
@@ -92,7 +92,7 @@ class Layout:
     sizes: np.ndarray
 
     @classmethod
-    def of(cls, features: Sequence[str], learners: Sequence[str], metric: str) -> "Layout":
+    def of(cls, features: Sequence[str], learners: Sequence[str], metric: str) -> Layout:
         position = {name: at for at, name in enumerate(features)}
         suffix = _PROBE_SUFFIXES.get(metric)
         sizes = ("nr_inst", "probe_width", "nr_class", "probe_effective_rows")

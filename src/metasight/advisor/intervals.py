@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+lazy from sklearn.linear_model import GammaRegressor
 
 COVERAGE = 0.9
 _UNUSUAL_QUANTILE = 0.99
@@ -30,8 +31,7 @@ class Intervals:
     unusual: np.ndarray
 
     @classmethod
-    def fit(cls, signs: np.ndarray, errors: np.ndarray) -> "Intervals":
-        from sklearn.linear_model import GammaRegressor
+    def fit(cls, signs: np.ndarray, errors: np.ndarray) -> Intervals:
 
         known = ~np.isnan(errors)
         sizes = np.abs(errors) + 0.01 * np.nanmean(np.abs(errors)) + 1e-9

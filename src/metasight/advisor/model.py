@@ -26,7 +26,7 @@ class Experience(NamedTuple):
     seconds: np.ndarray
     lineages: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Experience":
+    def take(self, rows: np.ndarray) -> Experience:
         return Experience(*(part[rows] for part in self))
 
 
@@ -65,7 +65,7 @@ class Model:
         seed: int,
         folds: int = 10,
         progress: Callable[[int, int, str], None] | None = None,
-    ) -> "Model":
+    ) -> Model:
         contrasts = layout.contrasts(known.X)
         sizes = layout.log_sizes(contrasts)
         held_out, novelty = np.empty_like(known.scores), np.empty(len(contrasts))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from metasight.advisor.normal_scores import NormalScores
+lazy from metasight.advisor.training import train
 
 LAYERS = (64, 64, 64, 64, 16)
 # Dropout rate after each of these layers, counted from zero.
@@ -44,9 +45,8 @@ class Network:
         seed: int,
         epochs: int = EPOCHS,
         learning_rate: float = LEARNING_RATE,
-    ) -> "Network":
+    ) -> Network:
         """Y has a column per learner; NaN marks a score to ignore."""
-        from metasight.advisor.training import train
 
         inputs = NormalScores.fit(X)
         mean, spread = np.nanmean(Y, axis=0), np.nanstd(Y, axis=0)

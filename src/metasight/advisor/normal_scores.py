@@ -16,7 +16,7 @@ class NormalScores:
     scores: np.ndarray
 
     @classmethod
-    def fit(cls, X: np.ndarray) -> "NormalScores":
+    def fit(cls, X: np.ndarray) -> NormalScores:
         knots, shares = np.zeros((X.shape[1], _KNOTS)), np.full((X.shape[1], _KNOTS), 0.5)
         for at, column in enumerate(X.T):
             known = np.sort(column[np.isfinite(column)])

@@ -63,7 +63,7 @@ class Predictor:
     known_positions: np.ndarray
 
     @classmethod
-    def fit(cls, contrasts: np.ndarray, Y: np.ndarray, layout: Layout, seed: int) -> "Predictor":
+    def fit(cls, contrasts: np.ndarray, Y: np.ndarray, layout: Layout, seed: int) -> Predictor:
         """Y has a column per learner, higher being better, and NaN where a score is unknown."""
         # A learner that no training dataset has a score for is taken to be average.
         Y = np.where(np.isnan(Y).all(axis=0), np.nanmean(Y, axis=1, keepdims=True), Y)

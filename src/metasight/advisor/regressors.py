@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+lazy from sklearn.ensemble import ExtraTreesRegressor
+lazy from sklearn.linear_model import Ridge, RidgeCV
 
 _PENALTIES = np.logspace(-3, 4, 22)
 
@@ -13,9 +15,8 @@ class Linear:
     intercept: np.ndarray
 
     @classmethod
-    def ridge(cls, X: np.ndarray, Y: np.ndarray, *, stiffness: float = 1) -> "Linear":
+    def ridge(cls, X: np.ndarray, Y: np.ndarray, *, stiffness: float = 1) -> Linear:
         """The penalty is `stiffness` times the best by leave-one-out. NaN in Y is left out."""
-        from sklearn.linear_model import Ridge, RidgeCV
 
         slopes, intercept = np.zeros((X.shape[1], Y.shape[1])), np.zeros(Y.shape[1])
         patterns, pattern = np.unique(~np.isnan(Y), axis=1, return_inverse=True)
@@ -52,11 +53,8 @@ class Forest:
             raise ValueError("a tree has a cycle")
 
     @classmethod
-    def fit(
-        cls, X: np.ndarray, Y: np.ndarray, *, trees: int, leaf_rows: int, seed: int
-    ) -> "Forest":
+    def fit(cls, X: np.ndarray, Y: np.ndarray, *, trees: int, leaf_rows: int, seed: int) -> Forest:
         """Extra trees on residuals, in which NaN counts as zero."""
-        from sklearn.ensemble import ExtraTreesRegressor
 
         Y = np.nan_to_num(Y)
         fitted = ExtraTreesRegressor(

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 import pandas as pd
 
 from metasight.errors import InputError
-from metasight.io.prepare import Prepared
 from metasight.learners.evaluate import Evaluation, evaluation
 from metasight.learners.portfolio import PORTFOLIO
 from metasight.learners.scoring import Run, cross_validate, summarise
+from metasight.table.prepare import Prepared
 
 
 def check_request(verify: int, budget: float | None) -> None:

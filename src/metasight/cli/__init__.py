@@ -3,6 +3,7 @@
 import io
 import sys
 from typing import Annotated
+lazy from importlib.metadata import version
 
 import typer
 
@@ -23,8 +24,6 @@ app.command()(exchange.copy)
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
         print(f"metasight {version('metasight')}")
         raise typer.Exit
 

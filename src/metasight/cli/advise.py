@@ -1,14 +1,14 @@
 """`metasight advise`: the main job."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 from metasight.cli import options, output, reading
-
-if TYPE_CHECKING:
-    from metasight.advisor.advice import Advice
+lazy from metasight.advisor.advice import Advice
+lazy from metasight.advisor.advisor import Advisor
+lazy from metasight.report.pages import write_report
 
 _MOST_TABLE_ROWS = 15
 
@@ -38,7 +38,6 @@ def advise(
 
     Example: metasight advise loans.csv --target defaulted --verify 3
     """
-    from metasight.advisor.advisor import Advisor
 
     options.check_output(report, inputs=[file, model])
     advisor = Advisor.bundled() if model is None else Advisor.load(model)
@@ -72,12 +71,10 @@ def advise(
             rows = output.records(advice.scores.join(advice.verified.add_prefix("measured_")))
         output.show(format, _document(advice, target, notes), rows)
     if report:
-        from metasight.report.pages import write_report
-
         write_report(advice, report, title=f"Advice for {Path(file).name}", notes=notes)
 
 
-def _document(advice: "Advice", target: str, notes: list[str]) -> dict[str, Any]:
+def _document(advice: Advice, target: str, notes: list[str]) -> dict[str, Any]:
     return {
         "target": target,
         "metric": advice.metric,
@@ -93,7 +90,7 @@ def _document(advice: "Advice", target: str, notes: list[str]) -> dict[str, Any]
     }
 
 
-def _print(advice: "Advice", target: str) -> None:
+def _print(advice: Advice, target: str) -> None:
     output.say(f"Target: {target}", *advice.headline, "")
     shown = advice.scores.head(_MOST_TABLE_ROWS).rename(columns={"score": advice.metric_title})
     shown["seconds"] = shown["seconds"].map(output.two_digits)

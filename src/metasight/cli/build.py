@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from metasight.cli import options, output
+lazy from metasight.metabase.build import build as build_base
 
 
 def build(
@@ -35,11 +36,10 @@ def build(
 
     Example: metasight build base.db tables/ --learners rf,hgb,lr
     """
-    from metasight.metabase.build import build
 
     options.allow_local_imports()
     with output.progress("Building") as update:
-        built = build(
+        built = build_base(
             base,
             tables,
             learners=options.names(learners) or None,

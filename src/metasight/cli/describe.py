@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, Exit, Option
 
 from metasight.cli import options, output, reading
 from metasight.errors import InputError
-
-if TYPE_CHECKING:
-    from metasight.measures.description import Description
+lazy from metasight.measures.describe import describe as describe_table
+lazy from metasight.measures.description import Description
+lazy from metasight.measures.plan import output_names
+lazy from metasight.report.pages import write_report
 
 
 def _option(help: str, *names: str, **settings: Any) -> Any:
@@ -25,7 +26,7 @@ class _Described(NamedTuple):
     file: str
     target: str | None
     notes: list[str]
-    found: "Description"
+    found: Description
 
 
 @reading.with_options
@@ -72,8 +73,6 @@ def describe(
 
     Example: metasight describe data/*.csv --families pymfe --format csv
     """
-    from metasight.measures.describe import describe as describe_table
-    from metasight.measures.plan import output_names
 
     settings: dict[str, Any] = {
         "families": options.names(families) or "paper",
@@ -132,8 +131,6 @@ def describe(
     title = f"Target: {one.target}" if one.target else "No target"
     output.show(format, _document(one, vectors, times), _rows(one.found, times), title=title)
     if report:
-        from metasight.report.pages import write_report
-
         title = f"Meta-features of {Path(one.file).name}"
         write_report(one.found, report, title=title, notes=one.notes)
 
@@ -198,7 +195,7 @@ def _flat(document: dict[str, Any]) -> dict[str, float]:
     return document["values"] | extra
 
 
-def _rows(found: "Description", times: bool) -> output.Rows:
+def _rows(found: Description, times: bool) -> output.Rows:
     frame = found.values.to_frame().rename_axis("measure")
     if found.intervals is not None:
         frame = frame.join(found.intervals)

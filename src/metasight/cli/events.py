@@ -4,18 +4,21 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
 from metasight.cli import options, output, reading
 from metasight.cli.output import Format
 from metasight.errors import InputError, unknown_name
-
-if TYPE_CHECKING:
-    from metasight.events.classifier import EventClassifier
-    from metasight.events.validation import HeldOut
-    from metasight.io.series.seriesset import SeriesData
+lazy from metasight import events
+lazy from metasight.events.classifier import EventClassifier
+lazy from metasight.events.storage import holds_a_model
+lazy from metasight.events.validation import HeldOut
+lazy from metasight.io.series.labels import same_labels
+lazy from metasight.io.series.read import read_series
+lazy from metasight.io.series.seriesset import SeriesData
+lazy from metasight.report.pages import write_report
 
 app = Typer(no_args_is_help=True, help="Classify time series by readable conditions on events.")
 
@@ -60,7 +63,6 @@ def fit(
 
     Example: metasight events fit pumps.csv --out pumps.npz --max-conditions 20
     """
-    from metasight import events
 
     if out is None and cv is None:
         raise InputError("Give --out MODEL to save a model, --cv K to test one, or both.")
@@ -112,8 +114,6 @@ def predict(
 
     Example: metasight events predict pumps.npz new.csv
     """
-    from metasight.events.classifier import EventClassifier
-    from metasight.io.series.labels import same_labels
 
     classifier = EventClassifier.load(model).set_params(n_jobs=jobs)
     data = _read_like(classifier, file, overrides, id=id, time=time, target=target)
@@ -159,7 +159,6 @@ def explain(
 
     Example: metasight events explain pumps.npz new.csv --case P17 --report why.html
     """
-    from metasight.events.classifier import EventClassifier
 
     options.check_output(report, inputs=[model, file])
     classifier = EventClassifier.load(model)
@@ -192,31 +191,25 @@ def explain(
 
 
 def _write_report(
-    model: "EventClassifier",
+    model: EventClassifier,
     path: Path | None,
     about: str | Path,
     notes: Iterable[str],
     **data: Any,
 ) -> None:
     if path is not None:
-        from metasight.report.pages import write_report
-
         every_note = list(dict.fromkeys([*notes, *model.notes]))
         write_report(model, path, title=f"Events in {Path(about).name}", notes=every_note, **data)
 
 
 def _refuse_to_replace_other_files(out: Path | None) -> None:
-    if out is not None and out.is_file() and out.stat().st_size:
-        from metasight.events.storage import holds_a_model
-
-        if not holds_a_model(out):
-            raise InputError(f"{out} exists and is not a model. Remove it, or choose another name.")
+    if out is not None and out.is_file() and out.stat().st_size and not holds_a_model(out):
+        raise InputError(f"{out} exists and is not a model. Remove it, or choose another name.")
 
 
 def _read_like(
-    model: "EventClassifier", file: str, overrides: reading.Overrides, **columns: Any
-) -> "SeriesData":
-    from metasight.io.series.read import read_series
+    model: EventClassifier, file: str, overrides: reading.Overrides, **columns: Any
+) -> SeriesData:
 
     channels = model.layout_.channels if model.layout_.named else None
     with output.waiting("Reading"):
@@ -225,7 +218,7 @@ def _read_like(
     return data
 
 
-def _ids(data: "SeriesData") -> list[Any]:
+def _ids(data: SeriesData) -> list[Any]:
     return [name if isinstance(name, int | float) else str(name) for name in data.X.ids]
 
 
@@ -237,7 +230,7 @@ def _warnings_as_notes() -> Iterator[None]:
 
 
 def _show_model(
-    model: "EventClassifier", format: Format, count: int | None, held_out: "HeldOut | None" = None
+    model: EventClassifier, format: Format, count: int | None, held_out: HeldOut | None = None
 ) -> None:
     conditions = model.top_conditions(count)
     classes = model.classes_.tolist()
@@ -275,7 +268,7 @@ def _show_model(
         output.table(rows, title=title)
 
 
-def _recall_rows(held_out: "HeldOut", narrow: bool) -> list[dict[str, Any]]:
+def _recall_rows(held_out: HeldOut, narrow: bool) -> list[dict[str, Any]]:
     """A matrix too wide for a terminal lists only its cells above 0."""
     rows = []
     for name, counts in held_out.confusion.iterrows():

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from metasight.cli import options, output
 from metasight.errors import InputError
+lazy from metasight.metabase.store import MetaBase
 
 
 def import_(
@@ -28,7 +29,6 @@ def import_(
 
     Example: metasight import base.db --scores ber.csv --metric ber --lower-is-better
     """
-    from metasight.metabase.store import MetaBase
 
     if scores is None and features is None:
         raise InputError("Give a file to import with --scores or --features.")

@@ -3,15 +3,13 @@
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from metasight.cli.output import Format
 from metasight.errors import InputError
-
-if TYPE_CHECKING:
-    from metasight.metabase.store import MetaBase
+lazy from metasight.metabase.store import MetaBase
 
 _COLUMNS = "Columns"
 
@@ -48,8 +46,7 @@ Base = Annotated[
 ]
 
 
-def metabase(given: str) -> "MetaBase":
-    from metasight.metabase.store import MetaBase
+def metabase(given: str) -> MetaBase:
 
     return MetaBase.bundled() if given == BUNDLED else MetaBase(given, create=False)
 

@@ -10,6 +10,18 @@ from contextlib import contextmanager
 from enum import StrEnum
 from threading import Timer
 from typing import Any
+lazy from time import monotonic
+
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TextColumn,
+    TimeElapsedColumn,
+)
+lazy from rich.table import Table
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _NUMBER = re.compile(r"[-+]?\d[\d.,e+-]*( \(|$)|$")
@@ -63,9 +75,6 @@ def show(format: Format, document: Any, rows: Rows, *, title: str | None = None)
 
 
 def table(rows: Rows, *, title: str | None = None) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
 
     if title:
         say(title)
@@ -94,8 +103,6 @@ def progress(title: str) -> Iterator[Callable[[int, int, str], None]]:
     if not sys.stderr.isatty():
         yield _progress_lines(title)
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
     with Progress(
         TextColumn(title),
@@ -125,7 +132,6 @@ def waiting(title: str) -> Iterator[None]:
 
 
 def _progress_lines(title: str) -> Callable[[int, int, str], None]:
-    from time import monotonic
 
     due = monotonic() + _PATIENCE
 

@@ -9,12 +9,12 @@ import inspect
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-if TYPE_CHECKING:
-    from metasight.io.table import Table
+lazy from metasight.io.table import Table
+lazy from metasight.table.read import read_table
 
 # Keywords for `read_table` and `read_frame`: only those that the user gave.
 Overrides = dict[str, Any]
@@ -67,7 +67,6 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def table(file: str | Path, target: str | Literal[False] | None, overrides: Overrides) -> "Table":
-    from metasight.io.read import read_table
+def table(file: str | Path, target: str | Literal[False] | None, overrides: Overrides) -> Table:
 
     return read_table(file, target, **overrides)

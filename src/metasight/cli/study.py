@@ -6,6 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from metasight.cli import options, output
+lazy from metasight.report.pages import write_report
+lazy from metasight.study.experiment import run_study
 
 
 class Folds(StrEnum):
@@ -31,7 +33,6 @@ def study(
 
     Example: metasight study --repeats 1 --report study.html
     """
-    from metasight.study.experiment import run_study
 
     options.check_output(report, inputs=[base])
     with output.progress("Study") as update:
@@ -60,6 +61,4 @@ def study(
     else:
         output.show(format, {**parts, "notes": found.notes}, parts["scores"])
     if report:
-        from metasight.report.pages import write_report
-
         write_report(found, report)

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from metasight.cli import options, output
+lazy from metasight.advisor.advisor import Advisor
 
 
 def train(
@@ -25,7 +26,6 @@ def train(
 
     Example: metasight train base.db --out advisor.npz
     """
-    from metasight.advisor.advisor import Advisor
 
     options.check_output(out, inputs=[base])
     opened = options.metabase(base)

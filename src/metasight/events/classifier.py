@@ -75,7 +75,7 @@ class EventClassifier(SeriesClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> "EventClassifier":
+    def fit(self, X: Any, y: Any) -> EventClassifier:
         if self.max_conditions is not None:
             check_count(self.max_conditions, "max_conditions", MAX_SHORT_MODEL)
         data, codes, rng = self._begin_fit(X, y)
@@ -153,7 +153,7 @@ class EventClassifier(SeriesClassifier):
         storage.save(self, path)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "EventClassifier":
+    def load(cls, path: str | os.PathLike[str]) -> EventClassifier:
         return storage.load(cls, path)
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -11,6 +11,7 @@ from metasight.errors import unknown_name
 from metasight.events.conditions.condition import Condition
 from metasight.events.conditions.scorer import Scorer
 from metasight.io.series.seriesset import SeriesSet
+lazy from metasight.report.pages import notebook_view
 
 _SPANS_SHOWN = 3
 
@@ -95,7 +96,6 @@ class Explanation:
         )
 
     def _repr_html_(self) -> str:
-        from metasight.report.pages import notebook_view
 
         return notebook_view(self)
 

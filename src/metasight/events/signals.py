@@ -29,7 +29,7 @@ class Signal:
     scale: int = 1
 
     @classmethod
-    def bridged(cls, values: np.ndarray, data: SeriesSet, *, hold: bool = False) -> "Signal":
+    def bridged(cls, values: np.ndarray, data: SeriesSet, *, hold: bool = False) -> Signal:
         """Cross inner gaps on a straight line, or `hold` the last value. Cut off outer gaps."""
         values, times = plain(values, float), plain(data.elapsed, float)
         offsets = plain(data.offsets, np.int64)
@@ -55,18 +55,18 @@ class Signal:
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
 
-    def holding(self, values: np.ndarray) -> "Signal":
+    def holding(self, values: np.ndarray) -> Signal:
         """A new channel on the same frames."""
         return Signal(values, self.times, self.offsets, self.skipped, values)
 
-    def smoothed(self, scale: int) -> "Signal":
+    def smoothed(self, scale: int) -> Signal:
         """A centred moving average of odd width, with the end values repeated."""
         if scale == 1:
             return self
         values = _moving_average(self.values, self.offsets, int(scale))
         return Signal(values, self.times, self.offsets, self.skipped, self.values, int(scale))
 
-    def slope(self) -> "Signal":
+    def slope(self) -> Signal:
         """Change per unit of time across `scale` frames; at scale 1, since the frame before."""
         values = _slope(self.values, self.times, self.offsets, self.scale)
         return Signal(values, self.times, self.offsets, self.skipped, values, self.scale)

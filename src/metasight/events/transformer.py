@@ -48,7 +48,7 @@ class EventTransformer(TransformerMixin, SeriesEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None) -> "EventTransformer":
+    def fit(self, X: Any, y: Any = None) -> EventTransformer:
         check_count(self.n_conditions, "n_conditions", MAX_CONDITIONS)
         data, codes, rng = self._begin_fit(X, y)
         field = find_field(data, codes, self.n_conditions, self.get_params(), rng)

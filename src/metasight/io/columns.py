@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import narwhals
 
 from metasight.errors import InputError, LimitError
 from metasight.io.formats.dates import looks_like_one
@@ -14,6 +15,7 @@ from metasight.io.formats.dates import looks_like_one
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 1_000_000
 MAX_CELLS = 2_000_000_000
+MAX_CLASSES = 1_000
 # A sparse matrix is made dense, which at this size takes 4 GB that its owner may not expect.
 MAX_SPARSE_CELLS = 500_000_000
 
@@ -42,7 +44,7 @@ class Columns:
     def categorical(self) -> np.ndarray:
         return np.array([levels is not None for levels in self.levels], dtype=bool)
 
-    def select(self, positions: Sequence[int]) -> "Columns":
+    def select(self, positions: Sequence[int]) -> Columns:
         if list(positions) == list(range(len(self.names))):
             return self
         return replace(
@@ -52,7 +54,7 @@ class Columns:
             levels=tuple(self.levels[at] for at in positions),
         )
 
-    def take(self, rows: np.ndarray) -> "Columns":
+    def take(self, rows: np.ndarray) -> Columns:
         """These row positions, with the levels they hold put back in order."""
         values = self.values.T.take(rows, axis=1).T
         levels = list(self.levels)
@@ -85,8 +87,6 @@ def as_frame(X: Any) -> pd.DataFrame:
     elif isinstance(X, list | tuple):
         X = np.array(X, dtype=object)
     elif not isinstance(X, np.ndarray | pd.Series):
-        import narwhals
-
         frame = narwhals.from_native(X, pass_through=True)
         if isinstance(frame, narwhals.LazyFrame):
             frame = frame.collect()
@@ -165,7 +165,7 @@ def factorize(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     else:
         try:
             codes, distinct = pd.factorize(column)
-        except (TypeError, NotImplementedError):
+        except TypeError, NotImplementedError:
             raise InputError(
                 f"Column {column.name!r} holds lists or other nested values. "
                 "Give each its own column, or drop it."

@@ -1,16 +1,15 @@
-"""Read a table from a file. The format is told from the content, not from the name."""
+"""Read a frame from a file. The format is told from the content, not from the name."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
-from typing import Any, Literal
+from typing import Any
 
 from metasight.errors import InputError
 from metasight.io.formats.overrides import Overrides
 from metasight.io.formats.source import Given, Source, name_of, opened
-from metasight.io.table import Contents, Table
-from metasight.io.target import choose_target
+from metasight.io.table import Contents
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".arff", ".dat", ".data")
 # What counts as a table in a folder: `path.name.lower().endswith(SUFFIXES)`.
@@ -34,27 +33,6 @@ _OTHER_FORMATS = {
 }
 
 
-def read_table(path: Given, target: str | Literal[False] | None = None, **overrides: Any) -> Table:
-    """Read a classification table: CSV and its kin, Excel, Parquet, ARFF or KEEL.
-
-    The target is the column given, else the one that the file declares, else one named like a
-    target, else the last. `target=False` reads every column as a feature. `path` and the
-    overrides are those of `read_frame`.
-    """
-    contents = read_frame(path, **overrides)
-    if target is False:
-        return Table(contents.frame, None, contents.notes)
-    with _naming(path):
-        if contents.frame.shape[1] < 2:
-            raise InputError(
-                "It has one column, and a table needs features and a target. "
-                "If the values are separated by something unusual, set sep (--sep)."
-            )
-        name, notes = choose_target(contents, target)
-    y = contents.frame.pop(name)
-    return Table(contents.frame, y, (*contents.notes, *notes))
-
-
 def read_frame(path: Given, **overrides: Any) -> Contents:
     """All of a file's columns as `.frame`, and every guess as `.notes`.
 
@@ -76,7 +54,7 @@ def read_frame(path: Given, **overrides: Any) -> Contents:
     - `text`: columns to keep as written, as categories.
     """
     settings = Overrides(**overrides)
-    with _naming(path), opened(path) as source:
+    with naming(path), opened(path) as source:
         contents = _read(source, settings)
         if contents.frame.empty:
             raise InputError("It has no rows of data. Check that it was saved in full.")
@@ -107,7 +85,7 @@ def _read_as(format: str, source: Source, overrides: Overrides) -> Contents:
 
 
 @contextmanager
-def _naming(path: Given) -> Iterator[None]:
+def naming(path: Given) -> Iterator[None]:
     """Put the file's name before each message."""
     name = name_of(path)
     try:

@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from metasight.errors import InputError, listing
 from metasight.io.columns import Columns, as_columns
-from metasight.io.encoding import Encoding
-from metasight.io.prepare import prepare
+from metasight.table.encoding import Encoding
+from metasight.table.prepare import prepare
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):

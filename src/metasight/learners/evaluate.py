@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from metasight.io.prepare import for_scoring, prepare
 from metasight.learners.portfolio import find_learners
 from metasight.learners.scoring import HIGHER_IS_BETTER, Run, cross_validate, summarise
+from metasight.table.prepare import for_scoring, prepare
 
 
 class Evaluation(pd.DataFrame):

@@ -7,12 +7,14 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from sklearn.base import clone
+lazy from sklearn.pipeline import Pipeline
+lazy from sklearn.preprocessing import StandardScaler
 
 from metasight.errors import InputError, unknown_name
-
-if TYPE_CHECKING:
-    from sklearn.pipeline import Pipeline
+lazy from metasight.learners.encoder import TableEncoder
 
 # Part of every score's key: raise it when the encoding, folds or metrics change.
 PROTOCOL = 1
@@ -55,7 +57,6 @@ class Learner:
 
 def seeded(estimator: Any, seed: int) -> Any:
     """An unfitted copy in which every `random_state` that was left open is `seed`."""
-    from sklearn.base import clone
 
     unseeded = [
         name
@@ -115,12 +116,8 @@ def make_learner(
     drop: Collection[str] = (),
     keep: Collection[str] = (),
     categorical: Collection[str] = (),
-) -> "Pipeline":
+) -> Pipeline:
     """The unfitted pipeline that metasight scores under `name`. It takes the raw table."""
-    from sklearn.pipeline import Pipeline
-    from sklearn.preprocessing import StandardScaler
-
-    from metasight.learners.encoder import TableEncoder
 
     return Pipeline(
         [

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+lazy from sklearn import config_context
+lazy from threadpoolctl import threadpool_limits
 
 from metasight import metrics
 from metasight.errors import InputError
-from metasight.io.prepare import Prepared
 from metasight.learners.portfolio import make_learner
+from metasight.table.prepare import Prepared
 
 HIGHER_IS_BETTER = {
     "auc": True,
@@ -45,8 +47,6 @@ def summarise(folds: Mapping[str, Sequence[float | None]]) -> dict[str, float]:
 
 def cross_validate(table: Prepared, learner: str, *, seed: int, repeats: int = 1) -> Run:
     """Score a learner on one thread. An error of the learner itself is a failed run."""
-    from sklearn import config_context
-    from threadpoolctl import threadpool_limits
 
     y = table.codes
     folds = [

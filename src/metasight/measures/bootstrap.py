@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from metasight.errors import InputError
-from metasight.io.prepare import Prepared
 from metasight.measures.engine import Progress, Run
 from metasight.measures.plan import measure_of, plan_for
 from metasight.measures.registry import RELATIVE
 from metasight.measures.settings import Settings, whole_number
 from metasight.measures.shared.labels import strata
+from metasight.table.prepare import Prepared
 
 _WITHIN_BOUNDS = ("", "min", "mean", "median", "max", "quantiles")
 _NOT_NEGATIVE = ("sd", "var", "range", "iq_range", "histogram", "count", "pnorm", "powersum")

@@ -8,13 +8,13 @@ import pandas as pd
 
 from metasight.compiled import worker_count
 from metasight.errors import listing
-from metasight.io.prepare import Prepared, prepare
 from metasight.measures.bootstrap import check_bootstrap, intervals
 from metasight.measures.description import Description
 from metasight.measures.engine import Progress, Run
 from metasight.measures.plan import plan_for
 from metasight.measures.settings import Settings
 from metasight.measures.shared.labels import NO_CLASSES, NO_LABELS
+from metasight.table.prepare import Prepared, prepare
 
 
 def describe(

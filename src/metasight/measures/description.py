@@ -11,6 +11,7 @@ from metasight.errors import InputError, listing
 from metasight.measures.plan import key_of
 from metasight.measures.settings import Settings
 from metasight.measures.summaries import Vector
+lazy from metasight.report.pages import notebook_view
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,6 @@ class Description:
         return pd.Series(totals, name="seconds")
 
     def _repr_html_(self) -> str:
-        from metasight.report.pages import notebook_view
 
         return notebook_view(self)
 

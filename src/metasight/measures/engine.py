@@ -14,11 +14,11 @@ from threadpoolctl import ThreadpoolController
 
 from metasight.compiled import thread_map
 from metasight.errors import InputError
-from metasight.io.prepare import Prepared
 from metasight.measures.plan import Plan, Step
 from metasight.measures.registry import NODES, RELATIVE, Measure, Qualified, Undefined
 from metasight.measures.settings import Settings
 from metasight.measures.summaries import Vector
+from metasight.table.prepare import Prepared
 
 Progress = Callable[[int, int, str], None]
 

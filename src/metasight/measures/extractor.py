@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state
 
 from metasight.errors import InputError
-from metasight.io.read import read_table
 from metasight.io.table import Table
 from metasight.measures.describe import describe
 from metasight.measures.plan import output_names
+from metasight.table.read import read_table
 
 
 class MetaFeatureExtractor(TransformerMixin, BaseEstimator):

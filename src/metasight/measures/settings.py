@@ -53,7 +53,7 @@ class Settings:
     min_samples_leaf: int = 1
 
     @classmethod
-    def of(cls, **given: Any) -> "Settings":
+    def of(cls, **given: Any) -> Settings:
         """Settings from keywords as a user types them, checked."""
         return cls(**{name: _checked(name, value) for name, value in given.items()})
 

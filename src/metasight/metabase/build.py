@@ -11,8 +11,6 @@ from typing import Any
 
 from metasight.compiled import worker_count
 from metasight.errors import InputError
-from metasight.io.fingerprint import fingerprint
-from metasight.io.prepare import Prepared, for_scoring, prepare
 from metasight.learners.portfolio import Learner, find_learners
 from metasight.learners.scoring import HIGHER_IS_BETTER
 from metasight.metabase import tasks
@@ -20,6 +18,8 @@ from metasight.metabase.database import to_json
 from metasight.metabase.limited import Children, Limits, Stopped, run_on_cluster_worker
 from metasight.metabase.sources import Source, find_sources
 from metasight.metabase.store import MetaBase
+from metasight.table.fingerprint import fingerprint
+from metasight.table.prepare import Prepared, for_scoring, prepare
 
 # Measuring may have to compile first, which a learner's time limit does not allow for.
 _EXTRA_MEASURING_SECONDS = 600
@@ -219,7 +219,7 @@ def _workers(
         raise InputError("A scheduler needs Dask: install metasight's extra, `cluster`.") from None
     try:
         client = Client(scheduler, timeout=10, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(
             f"No Dask scheduler answers at {scheduler}. Start one with `dask scheduler`."
         ) from None

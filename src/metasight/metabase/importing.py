@@ -1,15 +1,15 @@
 """Scores and meta-features that were made elsewhere, matched to a metabase's datasets."""
 
 import os
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from metasight.errors import InputError, listing, unknown_name
 from metasight.io.columns import as_columns, factorize
+lazy from metasight.io.read import read_frame
 
-Matrix: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+type Matrix = pd.DataFrame | str | os.PathLike[str]
 
 
 def matched(
@@ -22,8 +22,6 @@ def matched(
     """
     notes: list[str] = []
     if not isinstance(source, pd.DataFrame):
-        from metasight.io.read import read_frame
-
         contents = read_frame(source, header=True)
         source = contents.frame.set_index(contents.frame.columns[0])
         notes += contents.notes

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+lazy from sklearn.datasets import fetch_openml
 
 from metasight.errors import InputError
-from metasight.io.read import SUFFIXES, read_frame, read_table
+from metasight.io.read import SUFFIXES, read_frame
 from metasight.io.table import Table
+from metasight.table.read import read_table
 
 MANIFEST = "manifest.csv"
 _OPENML = "openml:"
@@ -37,7 +39,6 @@ class Source:
     def read(self, target: str | None) -> Table:
         if not self.origin.startswith(_OPENML):
             return read_table(self.origin, self.listed.get("target", target))
-        from sklearn.datasets import fetch_openml
 
         try:
             found = fetch_openml(data_id=self.listed["openml_id"], as_frame=True)

@@ -33,7 +33,7 @@ class MetaBase:
         self.database = read_export(self.path) if self.path.is_dir() else Database(self.path)
 
     @classmethod
-    def bundled(cls) -> "MetaBase":
+    def bundled(cls) -> MetaBase:
         """The metabase that ships with metasight. To extend it, `copy` it first."""
         return cls(BUNDLED, create=False)
 
@@ -151,7 +151,7 @@ class MetaBase:
         """Write sorted text files, which `MetaBase(folder)` opens."""
         write_export(self.database, Path(folder))
 
-    def copy(self, path: str | os.PathLike[str]) -> "MetaBase":
+    def copy(self, path: str | os.PathLike[str]) -> MetaBase:
         """A new SQLite metabase with this one's contents."""
         if Path(path).exists():
             raise InputError(f"{path} exists already. Copy to a new file.")

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from metasight.io.prepare import Prepared
 from metasight.learners.portfolio import Learner
 from metasight.learners.scoring import Run, calibration_seconds, cross_validate
 from metasight.measures import registry
@@ -13,6 +12,7 @@ from metasight.measures.describe import describe
 from metasight.measures.plan import measure_of, output_names, settings_key
 from metasight.metabase.database import rounded, to_json
 from metasight.metabase.limited import Stopped
+from metasight.table.prepare import Prepared
 
 SUMMARIES = ("min", "mean", "max", "sd")
 _REPEATS = 3

@@ -56,7 +56,7 @@ class Page:
     sections: Sequence[Section]
 
 
-def styled(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
+def styled[**Arguments](plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     @wraps(plot)
     def draw(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Figure:
         with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]

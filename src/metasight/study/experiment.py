@@ -18,6 +18,7 @@ from metasight.measures.plan import output_names
 from metasight.metabase.store import MetaBase
 from metasight.study import bayes
 from metasight.study.fold import FeatureSet, FoldResult, paper_models, run_fold
+lazy from metasight.report.pages import notebook_view
 
 PAPER_LEARNERS = ("svm", "rf", "mlp")
 PAPER_SETS = ("abstract", "traditional", "hybrid", "pca")
@@ -47,7 +48,6 @@ class Study:
         return [f"{mean:.3f} ({spread:.3f})" for mean, spread in pairs]
 
     def _repr_html_(self) -> str:
-        from metasight.report.pages import notebook_view
 
         return notebook_view(self)
 

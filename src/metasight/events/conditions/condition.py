@@ -104,7 +104,7 @@ class ConditionTable:
     def __len__(self) -> int:
         return len(self.counts)
 
-    def take(self, rows: np.ndarray) -> "ConditionTable":
+    def take(self, rows: np.ndarray) -> ConditionTable:
         """These rows, which must be in order, without the spaces that none of them uses."""
         used, space_of = np.unique(self.space_of[rows], return_inverse=True)
         spaces = [self.spaces[at] for at in used]

@@ -54,7 +54,7 @@ class Scorer:
         sway = np.ptp(self.weights, axis=1) * np.sqrt(np.abs(self.usual * (1 - self.usual)))
         return np.argsort(-sway, kind="stable")
 
-    def located(self, count: int, data: SeriesSet) -> "Scorer":
+    def located(self, count: int, data: SeriesSet) -> Scorer:
         """With `seen` filled in for the `count` weightiest conditions."""
         table, seen = self.table, self.seen.copy()
         rows = np.sort(self.ranking()[:count])

@@ -92,7 +92,7 @@ class TClass(SeriesClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> "TClass":
+    def fit(self, X: Any, y: Any) -> TClass:
         check_count(self.voters, "voters", MAX_VOTERS)
         learner = _LEARNERS.get(self.learner) if isinstance(self.learner, str) else self.learner
         if not hasattr(learner, "fit") or not is_classifier(learner):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from metasight.io.columns import MISSING_WORDS, check_size
 from metasight.io.formats import dates, numbers
 from metasight.io.formats.overrides import Overrides
 
-Text: TypeAlias = pa.ChunkedArray
+type Text = pa.ChunkedArray
 
 _BATCH_CELLS = 20_000
 _GLANCE = 200
@@ -130,7 +130,7 @@ class Coded:
     codes: np.ndarray
 
     @classmethod
-    def of(cls, column: Text) -> "Coded":
+    def of(cls, column: Text) -> Coded:
         coded = column.cast(pa.large_string()).dictionary_encode().combine_chunks()
         return cls(_trimmed(coded.dictionary), coded.indices.fill_null(-1).to_numpy())
 

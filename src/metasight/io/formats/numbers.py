@@ -61,7 +61,7 @@ class Spellings:
     has_units: bool
 
     @classmethod
-    def of(cls, values: pa.Array) -> "Spellings":
+    def of(cls, values: pa.Array) -> Spellings:
         if not pc.all(pc.string_is_ascii(values), min_count=0).as_py():
             values = pc.utf8_normalize(values, "NFKC")
         text = pc.ascii_lower(values)

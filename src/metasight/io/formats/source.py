@@ -14,6 +14,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
+lazy from charset_normalizer import from_bytes
+
 from metasight.errors import InputError, LimitError, listing
 
 MAX_BYTES = 20 * 2**30
@@ -69,8 +71,6 @@ class Source:
         """Make the file UTF-8, and return the note on a guess."""
         notes = []
         if encoding is None:
-            from charset_normalizer import from_bytes
-
             sample = self.start(_SAMPLE_BYTES)
             whole_lines = sample.rpartition(b"\n")[0] if len(sample) == _SAMPLE_BYTES else sample
             matches = from_bytes(whole_lines, cp_isolation=_ENCODINGS, threshold=float("inf"))

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from metasight.errors import InputError, LimitError, listing
-from metasight.io.columns import factorize, merge_spellings
-from metasight.io.labels import MAX_CLASSES
+from metasight.io.columns import MAX_CLASSES, factorize, merge_spellings
 from metasight.io.series.seriesset import SeriesSet
 
 

@@ -26,7 +26,7 @@ class Layout:
     span: float
 
     @classmethod
-    def of(cls, data: SeriesSet) -> "Layout":
+    def of(cls, data: SeriesSet) -> Layout:
         symbolic = tuple(levels is not None for levels in data.levels)
         return cls(data.channels, symbolic, data.step, _span(data))
 

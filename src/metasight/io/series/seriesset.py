@@ -87,7 +87,7 @@ class SeriesSet(Sequence[pd.DataFrame]):
         """The original times of these frames, each counted from the start of its case."""
         return pd.Index(frames) if self.times is None else self.times[self.offsets[cases] + frames]
 
-    def take(self, cases: np.ndarray) -> "SeriesSet":
+    def take(self, cases: np.ndarray) -> SeriesSet:
         lengths = self.lengths[cases]
         offsets = offsets_of(lengths)
         frames = np.arange(offsets[-1]) + np.repeat(self.offsets[cases] - offsets[:-1], lengths)
@@ -99,7 +99,7 @@ class SeriesSet(Sequence[pd.DataFrame]):
             ids=self.ids[cases],
         )
 
-    def with_facts(self, facts: Any) -> "SeriesSet":
+    def with_facts(self, facts: Any) -> SeriesSet:
         """Add static facts, such as age: a table with one row per case. Each becomes a
         constant channel. Rows are matched by case id if both sides have ids, else by position."""
         table = self.match(as_frame(facts), "the table of facts")
@@ -134,7 +134,7 @@ class SeriesSet(Sequence[pd.DataFrame]):
             )
         return per_case
 
-    def checked(self) -> "SeriesSet":
+    def checked(self) -> SeriesSet:
         """This set, if every case can be used."""
         if not len(self) or not self.channels:
             raise InputError("There are no series. Give at least one case with one channel.")

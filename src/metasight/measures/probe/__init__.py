@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metasight.compiled import thread_map
-from metasight.io.prepare import Prepared
 from metasight.measures.probe import boosting, distance, forest, linear, perceptron
 from metasight.measures.probe.folds import Fold, draw_folds, effective_rows
 from metasight.measures.registry import Qualified, Undefined, intermediate, measure
 from metasight.metrics import FOLDS, balanced_accuracy, hand_till_auc
+from metasight.table.prepare import Prepared
 
 # Each gives (test rows, classes) scores, or a stack of those from the parts of an ensemble.
 STAND_INS: dict[str, tuple[str, Callable[[Fold], np.ndarray]]] = {

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from metasight.io.encoding import Encoding
-from metasight.io.prepare import Prepared
 from metasight.metrics import FOLDS, forward_splits, rank_in_class, shuffled_rows, within_quota
+from metasight.table.encoding import Encoding
+from metasight.table.prepare import Prepared
 
 MAX_ROWS = 50_000
 MAX_CELLS = 4_000_000
@@ -60,7 +60,7 @@ class Fold:
     def binned(self) -> tuple[np.ndarray, np.ndarray]:
         return self.sample.bins.take(self.train, axis=1), self.sample.bins.take(self.test, axis=1)
 
-    def head(self, rows: int) -> "Fold":
+    def head(self, rows: int) -> Fold:
         """The same fold with fewer training rows, but every class."""
         rows = max(rows, self.classes)
         if rows >= len(self.train):

@@ -28,7 +28,7 @@ class ByClass:
     yardstick: float
 
     @classmethod
-    def of(cls, view: View) -> "ByClass":
+    def of(cls, view: View) -> ByClass:
         points = np.ascontiguousarray(view.values.T[np.argsort(view.strata, kind="stable")])
         points -= view.low
         points /= view.divisor

@@ -41,13 +41,13 @@ class Points:
         return min(TILE, self.count - first)
 
     def fill(
-        self, tile: np.ndarray, row: int, other: "Points", column: int, upper: bool = False
+        self, tile: np.ndarray, row: int, other: Points, column: int, upper: bool = False
     ) -> None:
         left, right = self.blocks[row // TILE], other.blocks[column // TILE]
         rows, columns = self.size(row), other.size(column)
         _fill(left, rows, right, columns, upper, self.gower_width, tile.reshape(-1))
 
-    def strip(self, row: int, other: "Points", dtype: type = float) -> np.ndarray:
+    def strip(self, row: int, other: Points, dtype: type = float) -> np.ndarray:
         """The distances from the block that starts at `row` to all of `other`."""
         tile = np.empty((TILE, TILE))
         strip: np.ndarray = np.empty((self.size(row), other.count), dtype)

@@ -5,7 +5,6 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from metasight.io.prepare import Prepared
 from metasight.measures.registry import Qualified, Undefined, intermediate, measure
 from metasight.measures.settings import Settings
 from metasight.measures.shared import sampling
@@ -13,6 +12,7 @@ from metasight.measures.shared.labels import by_first_appearance
 from metasight.measures.shared.numeric import View
 from metasight.measures.shared.tree import Target
 from metasight.metrics import hand_till_auc
+from metasight.table.prepare import Prepared
 
 landmarker = partial(
     measure,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from metasight.io.prepare import Prepared
 from metasight.measures.registry import Undefined, intermediate
+from metasight.table.prepare import Prepared
 
 NO_LABELS = "The table has no labels."
 NO_CLASSES = "The target is numeric, so there are no classes."

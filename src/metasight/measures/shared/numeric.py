@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from metasight.errors import listing
-from metasight.io.prepare import Prepared
 from metasight.measures.registry import Qualified, Undefined, intermediate
 from metasight.measures.settings import Settings
 from metasight.measures.shared import sampling
 from metasight.measures.shared.quantiles import quantiles
+from metasight.table.prepare import Prepared
 
 MAX_INDICATORS = 100
 # Beyond this, the gap between two values may itself overflow.
@@ -57,7 +57,7 @@ class View:
         """The varying columns in their own proportions, at a size that is safe to square."""
         return self.values[self.span > 0] / self.yardstick
 
-    def at_most(self, limit: int, exact: bool, rng: np.random.Generator) -> "View | Qualified":
+    def at_most(self, limit: int, exact: bool, rng: np.random.Generator) -> View | Qualified:
         """These rows, or a stratified sample of them."""
         if exact or len(self) <= limit:
             return self

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from metasight.io.prepare import Prepared
 from metasight.measures.registry import intermediate
+from metasight.table.prepare import Prepared
 
 
 @intermediate

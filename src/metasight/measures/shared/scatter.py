@@ -27,7 +27,7 @@ class Factor(NamedTuple):
     @classmethod
     def of(
         cls, matrix: np.ndarray, negligible: float = NEGLIGIBLE, *, standardise: bool = True
-    ) -> "Factor":
+    ) -> Factor:
         size = len(matrix)
         lower, order, scale = np.zeros((size, size)), np.arange(size), np.zeros(size)
         return cls(

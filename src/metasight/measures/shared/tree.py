@@ -35,7 +35,7 @@ class Target(NamedTuple):
     entropy: bool
 
     @classmethod
-    def of(cls, y: np.ndarray, criterion: str = "gini") -> "Target":
+    def of(cls, y: np.ndarray, criterion: str = "gini") -> Target:
         if y.dtype.kind == "f":
             centred = y / 2 - np.median(y / 2)
             scaled = centred / (np.abs(centred).max() or 1)

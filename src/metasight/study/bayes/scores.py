@@ -68,7 +68,7 @@ def rope_notes(means: np.ndarray, rope: float) -> list[str]:
 def _scores(given: Any, name: str) -> np.ndarray:
     try:
         scores = np.asarray(given, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must hold numbers only, in rows of equal length.") from None
     if scores.ndim not in (1, 2) or not scores.size:
         raise InputError(f"{name} must be a list or a table of scores, not shape {scores.shape}.")

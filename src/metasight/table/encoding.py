@@ -17,7 +17,7 @@ class _Indicators:
     rest: int | None
 
     @classmethod
-    def fit(cls, column: np.ndarray, levels: tuple[str, ...]) -> "_Indicators":
+    def fit(cls, column: np.ndarray, levels: tuple[str, ...]) -> _Indicators:
         names: list[str | None] = list(levels[: MAX_LEVELS + 1])
         if np.isnan(column).any():
             names.insert(0, None)
@@ -45,7 +45,7 @@ class Encoding:
     indicators: dict[int, _Indicators]
 
     @classmethod
-    def fit(cls, columns: Columns) -> "Encoding":
+    def fit(cls, columns: Columns) -> Encoding:
         numeric = columns.values[:, ~columns.categorical]
         known = np.isfinite(numeric)
         medians = np.zeros(numeric.shape[1])

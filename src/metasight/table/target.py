@@ -10,8 +10,8 @@ import pandas as pd
 
 from metasight.errors import InputError, listing, unknown_name
 from metasight.io.columns import fold
-from metasight.io.labels import as_labels
 from metasight.io.table import Contents
+from metasight.table.labels import as_labels
 
 _NAMES = ("target", "targets", "label", "labels", "class", "classes", "classlabel", "targetclass")
 # These also name measurements, so they count only if the column holds classes.

@@ -1,11 +1,11 @@
 """Which columns would mislead a learner. The rules never look at the labels."""
 
-import re
 from collections.abc import Collection
 
 import numpy as np
 
 from metasight.io.columns import Columns
+from metasight.io.names import named_as_identifier, named_as_serial, names_an_entity, words_of
 
 EMPTY = "empty"
 ROW_NUMBER = "a row number"
@@ -19,12 +19,6 @@ _FEWEST_IDENTITIES = 10
 _MANY_LEVELS = 32
 # From 1927 to 2064, as a spreadsheet counts days.
 _SPREADSHEET_DAYS = (10_000, 60_000)
-_ID_WORDS = frozenset({"id", "uuid", "guid"})
-_SERIAL_WORDS = frozenset({"no", "nr", "num", "number", "key", "code", "index", "idx", "row"})
-_ENTITY = re.compile(
-    r"(customer|cust|client|patient|subject|user|participant|person|account|member|student"
-    r"|employee|speaker|device|session|household)(id|no|nr|num|number|key|code|name)?"
-)
 
 
 def misleading(columns: Columns, *, keep: Collection[str] = ()) -> dict[int, str]:
@@ -49,28 +43,9 @@ def misleading(columns: Columns, *, keep: Collection[str] = ()) -> dict[int, str
     return found
 
 
-def names_an_entity(name: str) -> bool:
-    """Whether the name is that of someone with several rows: `patient`, `CustomerID`."""
-    return bool(_ENTITY.fullmatch("".join(_words(name))))
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-
-
-def _named_as_identifier(name: str) -> bool:
-    words = _words(name)
-    return bool(words) and (bool({words[0], words[-1]} & _ID_WORDS) or names_an_entity(name))
-
-
-def _named_as_serial(name: str) -> bool:
-    words = _words(name)
-    return bool(words) and (words == ["unnamed"] or words[-1] in _SERIAL_WORDS)
-
-
 def _judge_integers(name: str, column: np.ndarray, suspect: bool) -> str | None:
-    named, serial = _named_as_identifier(name), _named_as_serial(name)
-    dated = "date" in _words(name)
+    named, serial = named_as_identifier(name), named_as_serial(name)
+    dated = "date" in words_of(name)
     if not (suspect or named or serial or dated):
         return None
     found = column[~np.isnan(column)]
@@ -97,7 +72,7 @@ def _judge_text(name: str, column: np.ndarray, levels: tuple[str, ...]) -> str |
     if len(levels) < _FEWEST_IDENTITIES:
         return None
     filled = int(np.count_nonzero(~np.isnan(column)))
-    if _named_as_identifier(name) and (verdict := _judge_identifier(name, len(levels), filled)):
+    if named_as_identifier(name) and (verdict := _judge_identifier(name, len(levels), filled)):
         return verdict
     sentences = np.median([len(level.split()) for level in levels[:200]]) >= 5
     many = len(levels) > _MANY_LEVELS

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metasight.io.prepare import Prepared
+from metasight.table.prepare import Prepared
 
 
 def fingerprint(table: Prepared) -> str:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from metasight.errors import InputError, listing, unknown_name
-from metasight.io import column_rules
 from metasight.io.columns import Columns, as_columns
-from metasight.io.labels import as_labels, as_vector
 from metasight.metrics import FOLDS
+from metasight.table import column_rules
+from metasight.table.labels import as_labels, as_vector
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Prepared:
         assert self.classes is not None
         return self.y
 
-    def take(self, rows: np.ndarray) -> "Prepared":
+    def take(self, rows: np.ndarray) -> Prepared:
         """These row positions; classes and levels that they lack are forgotten."""
         y, groups, times = (v if v is None else v[rows] for v in (self.y, self.groups, self.times))
         classes = self.classes
@@ -46,7 +46,7 @@ class Prepared:
             classes = tuple(classes[code] for code in present)
         return Prepared(self.columns.take(rows), y, classes, groups, times, self.notes)
 
-    def noting(self, *notes: str) -> "Prepared":
+    def noting(self, *notes: str) -> Prepared:
         return replace(self, notes=(*self.notes, *notes))
 
     def content_key(self) -> str:

@@ -4,8 +4,8 @@ import pytest
 from tables import customers, synthetic
 
 from metasight.errors import InputError, LimitError
-from metasight.io.fingerprint import fingerprint, same_features
-from metasight.io.prepare import for_scoring, prepare
+from metasight.table.fingerprint import fingerprint, same_features
+from metasight.table.prepare import for_scoring, prepare
 
 ROWS = 200
 RANDOM = np.random.default_rng(1)

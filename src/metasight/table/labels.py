@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from metasight.errors import InputError, LimitError
-from metasight.io.columns import as_numbers, factorize, merge_spellings, typed
+from metasight.io.columns import MAX_CLASSES, as_numbers, factorize, merge_spellings, typed
 
-MAX_CLASSES = 1_000
 _MOST_FRACTIONAL_CLASSES = 20
 _MOST_INTEGER_CLASSES = 30
 
