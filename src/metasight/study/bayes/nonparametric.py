@@ -16,9 +16,8 @@ _BLOCK_CELLS = 500_000
 def sign(a: Any, b: Any, *, rope: float, seed: int = 0, draws: int = 50_000) -> Comparison:
     """Which is commonest over datasets: a win for `a`, a draw within the rope, or one for `b`."""
     x, notes = _per_dataset(a, b, rope)
-    counts = np.array(
-        [np.sum(x < -rope), np.sum(np.abs(x) <= rope) + _SIGN_PRIOR, np.sum(x > rope)]
-    )
+    counts = np.array([x < -rope, np.abs(x) <= rope, x > rope]).sum(axis=1, dtype=float)
+    counts[1] += _SIGN_PRIOR
     shape = (scores.draws_per_chain(draws), CHAINS, 3)
     masses = np.random.default_rng(seed).standard_gamma(counts, shape)
     if not rope:
