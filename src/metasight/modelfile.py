@@ -1,41 +1,19 @@
-"""Files that we write: atomically, and models as arrays plus versioned JSON, never pickle."""
+"""Models on disk: arrays plus versioned JSON, never pickle."""
 
 import json
 import os
-import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
 from metasight.errors import InputError, LimitError, StoredFileError
+from metasight.outputs import MODEL_HEADER, model_kind, writing
 
 MAX_UNPACKED_BYTES = 4 * 2**30
-_HEADER = "header.json"
-
-
-@contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """The old file stays whole until the new one is."""
-    path = Path(path)
-    draft = path.parent / f".{path.name}.{uuid.uuid4().hex[:8]}.part"
-    try:
-        with draft.open("xb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}. Check the folder and its free space."
-        ) from None
-    finally:
-        if draft.exists():
-            draft.unlink()
 
 
 def save_model(
@@ -47,8 +25,8 @@ def save_model(
 ) -> None:
     """Write an `.npz` archive that also holds `header.json`. Equal models give equal bytes."""
     text = json.dumps({"format": f"metasight {kind}", "version": version, **header}, indent=1)
-    with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_HEADER), text, zipfile.ZIP_DEFLATED)
+    with writing(path, model_kind(kind)) as stream, zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(MODEL_HEADER), text, zipfile.ZIP_DEFLATED)
         for name, array in arrays.items():
             member = zipfile.ZipInfo(f"{name}.npy")
             member.compress_type = zipfile.ZIP_DEFLATED
@@ -66,7 +44,7 @@ def open_model(
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise LimitError(f"{path} unpacks to over 4 GiB, which no model does.")
-            header = json.loads(archive.read(_HEADER))
+            header = json.loads(archive.read(MODEL_HEADER))
             if header["format"] != f"metasight {kind}":
                 raise StoredFileError(f"{path} holds a {header['format']}, not a metasight {kind}.")
             if header["version"] > version:
@@ -75,7 +53,7 @@ def open_model(
                     f"{version}. Upgrade metasight to open it."
                 )
             arrays = {}
-            for name in set(archive.namelist()) - {_HEADER}:
+            for name in set(archive.namelist()) - {MODEL_HEADER}:
                 with archive.open(name) as entry:
                     array = np.lib.format.read_array(entry, allow_pickle=False)
                 arrays[name.removesuffix(".npy")] = array

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from metasight.cli import options, output, reading
+from metasight.outputs import REPORT, check_output
 lazy from metasight.advisor.advice import Advice
 lazy from metasight.advisor.advisor import Advisor
 lazy from metasight.report.pages import write_report
@@ -39,7 +40,7 @@ def advise(
     Example: metasight advise loans.csv --target defaulted --verify 3
     """
 
-    options.check_output(report, inputs=[file, model])
+    check_output(report, REPORT, inputs=[file, model])
     advisor = Advisor.bundled() if model is None else Advisor.load(model)
     with output.waiting("Reading"):
         table = reading.table(file, target, overrides)

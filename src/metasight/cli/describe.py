@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 
 from metasight.cli import options, output, reading
 from metasight.errors import InputError
+from metasight.outputs import REPORT, check_output
 lazy from metasight.measures.describe import describe as describe_table
 lazy from metasight.measures.description import Description
 lazy from metasight.measures.plan import output_names
@@ -92,7 +93,7 @@ def describe(
         "min_samples_leaf": min_samples_leaf,
     }
     output_names(**settings)  # a mistyped setting fails before any file is read
-    options.check_output(report, inputs=files)
+    check_output(report, REPORT, inputs=files)
     for clash, message in (
         (report and len(files) > 1, "A report is about one table. Give one file."),
         (target and no_target, "Give --target or --no-target, not both."),

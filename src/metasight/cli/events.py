@@ -11,9 +11,10 @@ from typer import Argument, Option, Typer
 from metasight.cli import options, output, reading
 from metasight.cli.output import Format
 from metasight.errors import InputError, unknown_name
+from metasight.outputs import REPORT, check_output, model_kind
 lazy from metasight import events
 lazy from metasight.events.classifier import EventClassifier
-lazy from metasight.events.storage import holds_a_model
+lazy from metasight.events.storage import KIND
 lazy from metasight.events.validation import HeldOut
 lazy from metasight.io.series.labels import same_labels
 lazy from metasight.io.series.read import read_series
@@ -66,9 +67,8 @@ def fit(
 
     if out is None and cv is None:
         raise InputError("Give --out MODEL to save a model, --cv K to test one, or both.")
-    options.check_output(report, inputs=[file, out])
-    options.check_output(out, inputs=[])
-    _refuse_to_replace_other_files(out)
+    check_output(report, REPORT, inputs=[file, out])
+    check_output(out, model_kind(KIND), inputs=[file])
     columns: dict[str, Any] = {"id": id, "time": time, "target": target, "group": group}
     with output.waiting("Reading"):
         data = events.read_series(file, drop=options.names(drop), **columns, **overrides)
@@ -160,7 +160,7 @@ def explain(
     Example: metasight events explain pumps.npz new.csv --case P17 --report why.html
     """
 
-    options.check_output(report, inputs=[model, file])
+    check_output(report, REPORT, inputs=[model, file])
     classifier = EventClassifier.load(model)
     if file is None:
         if case:
@@ -200,11 +200,6 @@ def _write_report(
     if path is not None:
         every_note = list(dict.fromkeys([*notes, *model.notes]))
         write_report(model, path, title=f"Events in {Path(about).name}", notes=every_note, **data)
-
-
-def _refuse_to_replace_other_files(out: Path | None) -> None:
-    if out is not None and out.is_file() and out.stat().st_size and not holds_a_model(out):
-        raise InputError(f"{out} exists and is not a model. Remove it, or choose another name.")
 
 
 def _read_like(

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from metasight.cli import options, output
 from metasight.errors import InputError
+from metasight.outputs import same_file
 lazy from metasight.metabase.store import MetaBase
 
 
@@ -54,6 +55,8 @@ def export(
 
     Example: metasight export base.db exported/
     """
+    if base != options.BUNDLED and same_file(base, folder):
+        raise InputError(f"{folder} is the metabase being read. Export to another folder.")
     options.metabase(base).export(folder)
     _show_size(format, folder)
 

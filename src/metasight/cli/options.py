@@ -8,7 +8,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from metasight.cli.output import Format
-from metasight.errors import InputError
 lazy from metasight.metabase.store import MetaBase
 
 _COLUMNS = "Columns"
@@ -47,18 +46,7 @@ Base = Annotated[
 
 
 def metabase(given: str) -> MetaBase:
-
     return MetaBase.bundled() if given == BUNDLED else MetaBase(given, create=False)
-
-
-def check_output(path: Path | None, *, inputs: Iterable[str | Path | None]) -> None:
-    """Before any work: refuse to write where we cannot, or over what the command reads."""
-    if path is None:
-        return
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: name a file in a folder that exists.")
-    if any(given and Path(given).resolve() == path.resolve() for given in inputs):
-        raise InputError(f"{path} is this command's input, and would be lost. Choose another name.")
 
 
 def allow_local_imports() -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from metasight.cli import options, output
+from metasight.outputs import REPORT, check_output
 lazy from metasight.report.pages import write_report
 lazy from metasight.study.experiment import run_study
 
@@ -34,7 +35,7 @@ def study(
     Example: metasight study --repeats 1 --report study.html
     """
 
-    options.check_output(report, inputs=[base])
+    check_output(report, REPORT, inputs=[base])
     with output.progress("Study") as update:
         found = run_study(
             options.metabase(base),

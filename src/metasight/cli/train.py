@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from metasight.cli import options, output
+from metasight.outputs import check_output, model_kind
 lazy from metasight.advisor.advisor import Advisor
 
 
@@ -27,7 +28,7 @@ def train(
     Example: metasight train base.db --out advisor.npz
     """
 
-    options.check_output(out, inputs=[base])
+    check_output(out, model_kind("advisor"), inputs=[base])
     opened = options.metabase(base)
     advisor = Advisor(
         metric=metric,

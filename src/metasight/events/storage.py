@@ -67,14 +67,6 @@ def load(make: Any, path: str | os.PathLike[str]) -> Any:
     return model
 
 
-def holds_a_model(path: str | os.PathLike[str]) -> bool:
-    try:
-        with open_model(path, KIND, VERSION):
-            return True
-    except InputError:
-        return False
-
-
 def _kind(space: Mapping[str, Any], path: str | os.PathLike[str]) -> Kind:
     try:
         kind = kind_of(space["kind"])

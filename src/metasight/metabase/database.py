@@ -37,6 +37,9 @@ class Database:
     def __init__(self, path: Path | None) -> None:
         self.path = path
         with self._explained():
+            # SQLite takes a file of one byte for an empty database, and writes over it.
+            if path and path.is_file() and path.stat().st_size == 1:
+                raise sqlite3.DatabaseError("file is not a database")
             self._connection = sqlite3.connect(
                 path or ":memory:", timeout=60, isolation_level=None, check_same_thread=False
             )

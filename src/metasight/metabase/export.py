@@ -1,13 +1,17 @@
 """A metabase as sorted text: one JSON Lines file per table, fit for version control."""
 
 import json
+import re
+from contextlib import ExitStack
 from pathlib import Path
 
 from metasight.errors import InputError, StoredFileError
 from metasight.metabase.database import FORMAT_VERSION, SCHEMA, Database, check_version, to_json
-from metasight.modelfile import atomic_write
+from metasight.outputs import text_kind, writing
 
 _MARKER = "metabase.json"
+_PART = "part of a metabase's export"
+_MARKER_KIND = text_kind(_PART, rb'{\s*"format": "metasight metabase"')
 _JSON_COLUMNS = frozenset({"info", "folds", "outputs", "measured"})
 _LISTED_CONTENT = "content IN (SELECT content FROM datasets)"
 # Results of tables, learners and settings that have since been replaced stay behind.
@@ -18,25 +22,26 @@ _CURRENT = {
 
 
 def write_export(database: Database, folder: Path) -> None:
-    ours = {_MARKER, *(f"{table}.jsonl" for table in SCHEMA)}
+    """An earlier export there stays whole until all the new files are written."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if not (folder / _MARKER).exists() and ours & {file.name for file in folder.iterdir()}:
-            raise InputError(f"{folder} holds files that an export would replace. Use another.")
     except OSError as error:
         raise InputError(f"Cannot export to the folder {folder}: {error.strerror}.") from None
     counts = {}
-    # The marker goes first and last: an export that was cut short then fails its row counts.
-    _write_marker(folder, None)
-    for table in SCHEMA:
-        columns = database.columns(table)
-        condition = _CURRENT.get(table, "1")
-        order = ", ".join(columns)
-        rows = database.query(f"SELECT * FROM {table} WHERE {condition} ORDER BY {order}")
-        counts[table] = len(rows)
-        with atomic_write(folder / f"{table}.jsonl") as stream:
+    with ExitStack() as drafts:
+        for table in SCHEMA:
+            columns = database.columns(table)
+            condition = _CURRENT.get(table, "1")
+            order = ", ".join(columns)
+            rows = database.query(f"SELECT * FROM {table} WHERE {condition} ORDER BY {order}")
+            counts[table] = len(rows)
+            kind = text_kind(_PART, re.escape(to_json(columns).encode()))
+            stream = drafts.enter_context(writing(folder / f"{table}.jsonl", kind))
             for row in (columns, *(_exported(columns, row) for row in rows)):
                 stream.write(f"{to_json(row)}\n".encode())
+            stream.flush()
+        # An export that is cut short among the renames then fails its row counts.
+        _write_marker(folder, None)
     _write_marker(folder, counts)
 
 
@@ -62,7 +67,7 @@ def read_export(folder: Path) -> Database:
 
 def _write_marker(folder: Path, counts: dict[str, int] | None) -> None:
     marker = {"format": "metasight metabase", "version": FORMAT_VERSION, "rows": counts}
-    with atomic_write(folder / _MARKER) as stream:
+    with writing(folder / _MARKER, _MARKER_KIND) as stream:
         stream.write(f"{json.dumps(marker, indent=1)}\n".encode())
 
 

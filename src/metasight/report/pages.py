@@ -16,7 +16,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from metasight.errors import InputError
-from metasight.modelfile import atomic_write
+from metasight.outputs import REPORT, writing
 from metasight.report.parts import STYLE, Page
 
 # A result's class -> its module here, whose `page` lays it out.
@@ -43,7 +43,7 @@ def write_report(
     """
     page = _page(result, **data)
     html = _render("page.html", replace(page, title=title or page.title), result, notes)
-    with atomic_write(path) as stream:
+    with writing(path, REPORT) as stream:
         stream.write(html.encode(errors="replace"))
 
 
