@@ -10,7 +10,7 @@ import pandas as pd
 
 from metasight.errors import InputError, listing
 from metasight.io.columns import check_size
-from metasight.io.formats import body, cells, dates, numbers
+from metasight.io.formats import body, cells, numbers
 from metasight.io.formats.overrides import Overrides
 from metasight.io.formats.source import Source
 from metasight.io.table import Contents
@@ -220,10 +220,12 @@ def _typed(
     text = coded.text(np.array([value in _GAPS for value in distinct], dtype=bool))
     if attribute.kind == "string":
         return text
-    if (moments := dates.with_format(text, _strptime(attribute.date_format))) is None:
+    try:
+        moments = pd.to_datetime(text, format=_strptime(attribute.date_format), utc=True)
+    except ValueError, OverflowError, re.error:
         notes.append(f"The dates in {attribute.name!r} do not fit their format, so they stay text.")
         return text
-    return moments
+    return moments.dt.tz_localize(None).to_numpy()
 
 
 def _strptime(java: str) -> str:

@@ -1,22 +1,30 @@
 """Dates and times. The order of day and month is read from the values, never assumed."""
 
 import re
-import warnings
 from contextlib import suppress
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_CLOCK = r"([T ,]{1,3}\d\d?:\d\d[\d:.,+\- apmzutcg]{0,30})?"
-_YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
-_YEAR_LAST = r"\d\d?[-/]\d\d?[-/](\d\d){1,2}|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
-_IN_WORDS = rf"\d\d?[- ]{_MONTH}[- ,]{{1,2}}(\d\d){{1,2}}|{_MONTH} \d\d?,? \d{{4}}"
-_ANY = re.compile(rf"({_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}){_CLOCK}", re.IGNORECASE)
-_YEAR_AT_EITHER_END = r"^\d\d-(0\d|1[0-2])-([0-2]\d|3[01])($|\D)"
-_PARTS = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(_MONTHS)})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?\.?"
+_DAYS = (
+    rf"\d{{4}}[-/.](?:\d\d?|{_MONTH})[-/.]\d\d?",
+    # With points and a short year, only 01.02.24: 1.2.24 is a version number.
+    r"\d\d?[-/]\d\d?[-/](?:\d\d){1,2}|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d",
+    rf"\d\d?[-/ ]{_MONTH}[-/ ,]{{1,2}}(?:\d\d){{1,2}}|{_MONTH} \d\d?,? \d{{4}}",
+)
+_CLOCK = (
+    r"(?:[T ,]{1,3}(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>[0-5]\d|60)(?:[.,:](?P<fraction>\d{1,6})\d*)?)? ?(?P<half>[ap]m)? ?"
+    r"(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?)?"
+)
+_MOMENT = rf"(?i)^(?P<date>{'|'.join(_DAYS)}){_CLOCK}$"
+_THREE_PARTS = r"^(?P<first>\w+)\W+(?P<middle>\w+)\W+(?P<last>\w+)"
+_YEAR_AT_EITHER_END = r"^\d\d-(0\d|1[0-2])-([0-2]\d|3[01])$"
+# As in POSIX, 69 is 1969 and 68 is 2068.
+_FIRST_SHORT_YEAR = 1969
 
 
 class AmbiguousOrder(Exception):
@@ -24,49 +32,73 @@ class AmbiguousOrder(Exception):
 
 
 def looks_like_one(value: str) -> bool:
-    return bool(_ANY.fullmatch(value))
+    return bool(re.match(_MOMENT, value, re.ASCII))
 
 
 def parse(values: pa.Array, day_first: bool | None) -> tuple[np.ndarray, bool | None] | None:
-    """The moments, in UTC where a zone is given, and the order found; None if not all dates."""
-    if not len(values) or not looks_like_one(values[0].as_py()):
+    """The moments, and the order if the values showed one; None unless all are dates.
+
+    Moments are in microseconds, which span the years 1 to 9999, and in UTC where a zone is given.
+    """
+    if not len(values) or values.null_count or not looks_like_one(values[0].as_py()):
         return None
     with suppress(pa.ArrowInvalid):
         return values.cast(pa.timestamp("us")).to_numpy(), None
-    if not pc.all(pc.match_substring_regex(values, f"^{_ANY.pattern}$", ignore_case=True)).as_py():
+    found = pc.extract_regex(pc.ascii_lower(values), _MOMENT)
+    if found.null_count or (clock := _since_midnight(found)) is None:
         return None
-    if day_first is None and pc.all(pc.match_substring_regex(values, _YEAR_AT_EITHER_END)).as_py():
+    written = pc.struct_field(found, "date")
+    if day_first is None and pc.all(pc.match_substring_regex(written, _YEAR_AT_EITHER_END)).as_py():
         raise AmbiguousOrder
-    for years, century in (("69|[7-9][0-9]", 19), ("[0-6][0-9]", 20)):
-        short = rf"^(\d\d?[-/.]\d\d?)[-/.]({years})($|\D)"
-        values = pc.replace_substring_regex(values, short, rf"\1-{century}\2\3")
-    readings = {}
-    for order in (True, False) if day_first is None else (day_first,):
-        text = pc.replace_substring_regex(values, _PARTS, r"\3-\2-\1" if order else r"\3-\1-\2")
-        # Left to itself, pandas would swap a month over 12 with the day.
-        if not pc.any(pc.match_substring_regex(text, r"^\d{4}\D(1[3-9]|[2-9]\d)")).as_py():
-            readings[order] = text
+    parts = pc.extract_regex(written, _THREE_PARTS).flatten()
+    orders = (True, False) if day_first is None else (day_first,)
+    readings = [(days, order) for order in orders if (days := _days(parts, order)) is not None]
     if not readings:
         return None
-    order, text = next(iter(readings.items()))
-    if any(not other.equals(text) for other in readings.values()):
+    days, order = readings[0]
+    if (days != readings[-1][0]).any():
         raise AmbiguousOrder
-    moments = _moments(text.to_pandas())
-    guessed = day_first is None and len(readings) == 1
-    return None if moments is None else (moments, order if guessed else None)
+    return days + clock, order if len(readings) < len(orders) else None
 
 
-def with_format(values: pd.Series, format: str | None) -> np.ndarray | None:
-    with suppress(ValueError, OverflowError, re.error), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        moments = pd.to_datetime(values, format=format, utc=True)
-        return moments.dt.tz_localize(None).to_numpy()
-    return None
+def _days(parts: list[pa.Array], day_first: bool) -> np.ndarray | None:
+    """None if one of them is not in the calendar."""
+    first, middle, last = map(_numbers, parts)
+    first_named, middle_named = (np.asarray(pc.ascii_is_alpha(part)) for part in parts[:2])
+    year_first = (np.asarray(pc.binary_length(parts[0])) == 4) & ~first_named
+    month_first = first_named | ~(year_first | middle_named | day_first)
+    short = ~year_first & (np.asarray(pc.binary_length(parts[2])) == 2)
+    year = np.where(year_first, first, last)
+    year = np.where(short, _FIRST_SHORT_YEAR + (year - _FIRST_SHORT_YEAR) % 100, year)
+    month = np.where(month_first, first, middle)
+    day = np.select([year_first, month_first], [last, middle], first)
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    days = months + (day - 1).astype("timedelta64[D]")
+    return (
+        days
+        if ((month >= 1) & (month <= 12) & (days.astype(months.dtype) == months)).all()
+        else None
+    )
 
 
-def _moments(text: pd.Series) -> np.ndarray | None:
-    # From the fastest to the most tolerant. None takes the format of the first value.
-    for format in ("ISO8601", None, "mixed"):
-        if (moments := with_format(text, format)) is not None:
-            return moments
-    return None
+def _since_midnight(found: pa.StructArray) -> np.ndarray | None:
+    part = dict(zip(found.type.names, found.flatten(), strict=True))
+    hour, half = _numbers(part["hour"]), np.asarray(part["half"])
+    if (hour > 24).any():
+        return None
+    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "pm"))
+    zone = 60 * _numbers(part["zone_hour"]) + _numbers(part["zone_minute"])
+    zone = np.where(pc.equal(part["sign"], "-"), -zone, zone)
+    seconds = 60 * (60 * hour + _numbers(part["minute"]) - zone) + _numbers(part["second"])
+    fraction = _numbers(pc.ascii_rpad(part["fraction"], 6, "0"))
+    return (seconds * 10**6 + fraction).astype("timedelta64[us]")
+
+
+def _numbers(part: pa.Array) -> np.ndarray:
+    """Digits as they are, a month's name as its number, and nothing as 0."""
+    coded = part.dictionary_encode()
+    numbers = [
+        _MONTHS.index(text[:3]) + 1 if text.isalpha() else int(text or 0)
+        for text in coded.dictionary.to_pylist()
+    ]
+    return np.array(numbers)[coded.indices.to_numpy()]
