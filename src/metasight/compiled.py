@@ -4,15 +4,14 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import Any
 
 import numba
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 from metasight.errors import InputError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -22,13 +21,22 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """
 
     def compile_(function: Callable[..., Any]) -> Any:
-        settings = {"nogil": True, "error_model": "numpy", **options}
-        try:
-            return numba.njit(cache=True, **settings)(function)
-        except RuntimeError:  # no directory is writable
-            return numba.njit(**settings)(function)
+        compiled = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
+        with suppress(RuntimeError):  # no directory is writable
+            compiled._cache = _Cache(function)
+        return compiled
 
     return compile_ if function is None else compile_(function)
+
+
+class _Cache(caching.FunctionCache):
+    """numba's own first loads all that the compiler needs, SciPy included, which takes longer
+    than most commands' work. Code that is already compiled needs only the memory allocator."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 class _CompileNotice(event.Listener):

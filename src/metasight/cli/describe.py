@@ -23,11 +23,13 @@ def _names(help: str) -> Any:
     return Option(help=help, metavar="NAMES", rich_help_panel="What to measure")
 
 
-class _Described(NamedTuple):
+class _Described[Found](NamedTuple):
+    """Generic, since naming `Description` here would load the measures for every command."""
+
     file: str
     target: str | None
     notes: list[str]
-    found: Description
+    found: Found
 
 
 @reading.with_options
@@ -102,7 +104,9 @@ def describe(
         if clash:
             raise InputError(message)
 
-    def of_file(file: str, progress: Callable[[int, int, str], None] | None) -> _Described:
+    def of_file(
+        file: str, progress: Callable[[int, int, str], None] | None
+    ) -> _Described[Description]:
         table = reading.table(file, False if no_target else target, overrides)
         try:
             found = describe_table(
@@ -138,7 +142,7 @@ def describe(
 
 def _describe_many(
     files: list[str],
-    of_file: Callable[[str], _Described],
+    of_file: Callable[[str], _Described[Description]],
     format: output.Format,
     vectors: bool,
     times: bool,
@@ -168,7 +172,7 @@ def _describe_many(
         raise Exit(2)
 
 
-def _document(described: _Described, vectors: bool, times: bool) -> dict[str, Any]:
+def _document(described: _Described[Description], vectors: bool, times: bool) -> dict[str, Any]:
     found = described.found
     document = {
         "target": described.target,
