@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from metasight.errors import InputError
+from metasight.errors import InputError, LimitError
 from metasight.io.read import read_frame
 from metasight.table.prepare import prepare
 from metasight.table.read import read_table
@@ -172,3 +172,32 @@ def test_an_edited_file_gives_a_table_or_our_error(text, seed):
     with suppress(InputError):
         found = table(text)
         assert 0 < len(found.X) == len(found.y) < text.count("\n")
+
+
+@pytest.mark.parametrize(
+    ("row", "values"),
+    [
+        ("1,p {5}", [1, "p"]),
+        ("1 p{5}", [1, "p"]),
+        ("{0 1, 1 p} {5}", [1, "p"]),
+        ("1,p%note", [1, "p"]),
+        ("1,p%it's a note, no more", [1, "p"]),
+        ("1,p {5}%note", [1, "p"]),
+        ("1,5%", [1, "5%"]),
+        ("1,5% %note", [1, "5%"]),
+        ("1,'a{'", [1, "a{"]),
+        ("1,'a{'%note", [1, "a{"]),
+        ("1,'b {5}'", [1, "b {5}"]),
+        ("{1 'a{'}", [0, "a{"]),
+    ],
+)
+def test_weights_comments_and_braces(row, values):
+    header = "@relation r\n@attribute 'x{' real%note\n@attribute c {'b {5}',\n'a{',5%,p}\n@data%\n"
+    found = read_frame(io.StringIO(header + row))
+    assert (list(found.frame), cells(found.frame)) == (["x{", "c"], [values])
+
+
+def test_a_sparse_file_too_large_to_be_dense_is_refused_with_its_size():
+    names = "".join(f"@attribute a{at} real\n" for at in range(40_000))
+    with pytest.raises(LimitError, match=r"12\.8 GB"):
+        table(f"@relation r\n{names}@data\n" + "{0 1}\n" * 40_000)

@@ -250,3 +250,132 @@ def test_overrides_replace_the_guesses():
     found = read(text, sep=":", skip_rows=1, skip_footer=1, quote="none", encoding="cp1251")
     assert found.frame.to_dict("list") == {"x": ["1", "Total"], "y": ['"д', "2"]}
     assert len(read(CSV + "Total,1,2,,\n", skip_footer=0).frame) == 31
+
+
+@pytest.mark.parametrize("change", [-2, -1, 1, 2])
+@pytest.mark.parametrize("changed", [[0], [1], [9], range(2, 31), range(9, 31)])
+def test_the_line_at_fault_is_named(change, changed):
+    rows = [list("abcde"), *([f"{at}.5", "1", "2", "3", "x"] for at in range(30))]
+    for at in changed:
+        rows[at] = (rows[at] * 2)[: 5 + change]
+    with pytest.raises(InputError, match=f"Line {changed[0] + 3} has {5 + change} value.* 5 are"):
+        read(lines("Loans", "", *map(",".join, rows)))
+
+
+@pytest.mark.parametrize("sep", ",;")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC])
+@pytest.mark.parametrize("plain_rows", [0, 30_000])
+def test_quotes_escaped_by_a_backslash(sep, quoting, plain_rows):
+    names = ["plain"] * plain_rows + [f'{at}" pipe' for at in range(37)]
+    frame = pd.DataFrame({"item": [*names, 'bolt 2", zinc', 'rod 3"', "a\\b"], "price": 1.5})
+    form = {"sep": sep, "quoting": quoting, "doublequote": False, "escapechar": "\\"}
+    pd.testing.assert_frame_equal(read(frame.to_csv(index=False, **form)).frame, frame)
+
+
+def test_a_backslash_that_escapes_nothing_is_text():
+    frame = pd.DataFrame({"note": ["C:\\data\\", '{"a": "x\\"y"}', "D:\\"], "x": [1, 2, 3]})
+    pd.testing.assert_frame_equal(read(frame.to_csv(index=False, quoting=2)).frame, frame)
+    found = read(lines("note,x", '"C:\\data 5\\" disk",1', '"b",\\N')).frame
+    assert found["note"].tolist() == ['C:\\data 5" disk', "b"]
+    assert found["x"].isna().tolist() == [False, True]
+
+
+@pytest.mark.parametrize("sep", ",;\t")
+@pytest.mark.parametrize("length", [200, 20_000])
+def test_a_long_quoted_value_near_the_top(sep, length):
+    frame = CLEAN.copy()
+    frame.loc[0, "city"] = "\n".join(['one "line"; of, many | words'] * length)
+    pd.testing.assert_frame_equal(read(frame.to_csv(index=False, sep=sep)).frame, frame)
+
+
+@pytest.mark.parametrize(
+    ("text", "row"),
+    [
+        ("Loans, first quarter\n\nx y\tkind\n1.5\tNew York\n2.5\tBonn\n", [1.5, "New York"]),
+        ("x,where\n1.5,a;b\n2.5,c;d\n", [1.5, "a;b"]),
+        ("1,5;a\n2,5;b\n3,5;a\n", [1.5, "a"]),
+        ("n x kind\n7 1,5 a\n8 2,5 b\n", [7, 1.5, "a"]),
+        ("x,note\n1.5,the 'best' one\n2.5,it's\n", [1.5, "the 'best' one"]),
+    ],
+)
+def test_a_separator_is_told_from_those_inside_values(text, row):
+    assert read(text).frame.iloc[0].tolist() == row
+
+
+@pytest.mark.parametrize("comments", [1, 4, 300])
+@pytest.mark.parametrize("start", ["", "# ", "# Columns: "])
+def test_comments_above_a_header_that_may_be_one(comments, start):
+    found = read(lines(*["# Rate (Hz): 20, or less"] * comments, start + HEADER, *ROWS))
+    pd.testing.assert_frame_equal(found.frame, CLEAN)
+    assert f"Skipped {comments} line(s)" in found.notes[0]
+
+
+def test_a_phone_recording():
+    found = read(lines('"Time (s)","X (m/s^2)"', "0.000000000E0,-1.5E-1", "1.0E-2,9.81E0")).frame
+    assert found.to_dict("list") == {"Time (s)": [0, 0.01], "X (m/s^2)": [-0.15, 9.81]}
+
+
+def column(values, name="x"):
+    found = read(lines(f"{name},n", *(f"{value},1" for value in values)))
+    return found.frame[name].tolist(), " ".join(found.notes)
+
+
+def test_a_reading_at_a_limit_is_that_number():
+    values, notes = column([*range(2408, 2420), 2420, ">2420", "> 2420", "<1", "≤0.5", ">=9"])
+    assert values == [*range(2408, 2420), 2420, 2420, 2420, 1, 0.5, 9]
+    assert "5 cell(s) with a limit sign" in notes
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [
+        ["007", "7"],
+        ["1.1", "1.10"],
+        ["1.1", "1.2", "1.10", "1.11", "2"],
+        ["<=50", ">50"],
+        ["0", "1", "2", ">2"],
+        ["123456789012345678901", "123456789012345678902"],
+    ],
+)
+def test_codes_that_are_equal_as_numbers_stay_apart(codes):
+    values, notes = column(codes * 60)
+    assert values == codes * 60
+    assert "Kept 'x' as written" in notes
+    assert column([codes[-1]] * 500 + codes * 200)[0][500:] == codes * 200
+
+
+def test_a_name_tells_codes_from_measurements():
+    codes = ["250.01", "250.1", "250.10"] * 20
+    assert column(codes, "icd_code")[0] == codes
+    assert column(codes, "weight")[0] == [250.01, 250.1, 250.1] * 20
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ["1.1", "1.10", "1.25", "2.5", "3.75"] * 9,
+        ["1.10", *(f"{at / 10}" for at in range(60))],
+        ["0.5", "0.50", "1.5", "1.50"] * 9,
+    ],
+)
+def test_final_zeros_mean_nothing_in_a_measurement(written):
+    values, notes = column(written)
+    assert values == list(map(float, written))
+    assert "as measurements" in notes
+
+
+def test_whole_numbers_are_exact_and_padding_alone_makes_no_code():
+    clock = [1_700_000_000_000_000_001, 1_700_000_000_000_000_002]
+    assert column(clock) == (clock, "")
+    assert column(["01", "02", "12"]) == ([1, 2, 12], "")
+    assert column(["1", "1.0", " 1", "0"]) == ([1, 1, 1, 0], "")
+
+
+def test_placeholders_among_dates():
+    values, _ = column(["31/01/2024", "31/12/9999", "01/01/0001", "0000-00-00"])
+    assert [str(value)[:10] for value in values] == [
+        "2024-01-31",
+        "9999-12-31",
+        "0001-01-01",
+        "NaT",
+    ]

@@ -7,15 +7,19 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import psutil
 import pytest
 import typer
 from typer.testing import CliRunner
 
+from metasight import memory
 from metasight.cli import reading
 from metasight.errors import InputError, LimitError
 from metasight.io import columns
 from metasight.io.formats import source
 from metasight.io.read import SUFFIXES, read_frame
+from metasight.learners.evaluate import evaluate
 from metasight.table.prepare import for_scoring, prepare
 from metasight.table.read import read_table
 
@@ -205,3 +209,96 @@ def test_a_command_receives_only_the_options_given(tmp_path):
     assert CliRunner().invoke(app, [str(tmp_path / "t.csv"), *options]).exit_code == 0
     assert seen[0] == {"sep": ":", "header": False, "missing": ["-9"]}
     assert seen[1].X["column_1"].isna().tolist() == [False, True]
+
+
+def test_what_a_file_manager_adds_to_an_archive_is_passed_over():
+    packed = zipped(CSV, ["d/t.csv", "d/.DS_Store", "__MACOSX/d/._t.csv", "Thumbs.db"])
+    pd.testing.assert_frame_equal(read_frame(io.BytesIO(packed)).frame, FRAME)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-be", "utf-16-le", "utf-32-be"])
+def test_the_sample_for_the_encoding_may_end_anywhere(monkeypatch, encoding):
+    text = "\ufeff" * (encoding != "utf-8") + "x,city\n" + "1,Köln 日本 🙂\n" * 30
+    for size in range(200, 240, 4):
+        monkeypatch.setattr(source, "_SAMPLE_BYTES", size)
+        found = read_frame(io.BytesIO(text.encode(encoding))).frame
+        assert found.to_dict("list") == {"x": [1] * 30, "city": ["Köln 日本 🙂"] * 30}
+
+
+@pytest.mark.parametrize(
+    "word", ["µm", "5 €", "½", "°C", "Århus", "a\N{RIGHT SINGLE QUOTATION MARK}s"]
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_one_odd_word_settles_the_encoding(word, encoding):
+    found = read_frame(io.BytesIO(f"x,unit\n1,a\n2,b\n3,{word}\n".encode(encoding))).frame
+    assert found["unit"].tolist() == ["a", "b", word]
+
+
+@pytest.mark.parametrize("index", [["class"], ["x", "class"]])
+def test_a_parquet_index_is_read_as_columns(index):
+    frame = FRAME.assign(size=2)
+    found = read_frame(io.BytesIO(frame.set_index(index).to_parquet())).frame
+    pd.testing.assert_frame_equal(found, frame, check_like=True)
+    assert list(read_frame(io.BytesIO(FRAME[REAL > 0].to_parquet())).frame) == ["x", "class"]
+
+
+def test_parquet_from_polars():
+    frame = pl.DataFrame({"n": [1, 2, None], "class": ["a", "b", "a"]})
+    frame.cast({"class": pl.Categorical}).write_parquet(stored := io.BytesIO())
+    found = read_table(io.BytesIO(stored.getvalue()))
+    assert (found.X["n"].fillna(0).tolist(), found.y.tolist()) == ([1, 2, 0], ["a", "b", "a"])
+    # Parquet has no such type, and Arrow does not know polars' own.
+    frame.cast({"n": pl.Int128}).write_parquet(stored := io.BytesIO())
+    with pytest.raises(InputError, match="more than 64 bits"):
+        read_table(io.BytesIO(stored.getvalue()))
+
+
+def test_a_table_too_large_for_memory_is_refused_with_its_need(monkeypatch):
+    stored = pd.DataFrame(np.zeros((1_000_000, 10), np.int8)).add_prefix("x").to_parquet()
+    monkeypatch.setattr(memory, "free_memory", lambda: 10**8)
+    with pytest.raises(LimitError, match=r"needs about 0\.2 GB of memory, and 0\.1 GB is free"):
+        read_frame(io.BytesIO(stored))
+    monkeypatch.setattr(memory, "_ALWAYS_FITS", 0)
+    monkeypatch.setattr(memory, "free_memory", lambda: 100)
+    with pytest.raises(LimitError, match="GB of memory"):
+        read_frame(io.BytesIO(CSV))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the limit is read on Linux only")
+def test_free_memory_obeys_ulimit():
+    process = psutil.Process()
+    before = process.rlimit(psutil.RLIMIT_AS)
+    process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 10**8, before[1]))
+    try:
+        assert 0 < memory.free_memory() < 2 * 10**8
+    finally:
+        process.rlimit(psutil.RLIMIT_AS, before)
+
+
+@pytest.mark.parametrize("last", [0, [f"note {at}" for at in range(40)]])
+def test_a_named_outcome_is_the_target_where_the_last_column_cannot_be(last):
+    found = table(x=REAL, bugs=np.arange(40) % 3, majorBugs=np.arange(40) % 2, extra=last)
+    assert found.y.name == "bugs"
+
+
+def uci(folder, *columns):
+    pd.DataFrame(dict(enumerate(columns))).to_csv(folder / "t.data", header=False, index=False)
+    return read_table(folder / "t.data")
+
+
+def test_a_uci_class_is_the_end_that_is_unlike_the_features(tmp_path):
+    votes = rng.choice(["y", "n"], (3, 40))
+    assert uci(tmp_path, KINDS, REAL, *votes).y.name == "column_1"
+    assert uci(tmp_path, *votes, REAL, KINDS).y.name == "column_5"
+    assert uci(tmp_path, [*KINDS[1:], None], REAL, votes[0]).y.name == "column_3"
+    with pytest.raises(InputError, match=r"--target.*'column_1' or 'column_5'"):
+        uci(tmp_path, KINDS, REAL, KINDS[::-1], np.sort(KINDS), KINDS)
+    assert read_table(tmp_path / "t.data", "column_1").y.tolist() == KINDS.tolist()
+
+
+def test_counts_above_a_limit_still_decide_the_class():
+    counts = rng.lognormal(6.5, 1.5, 300).round().astype(int)
+    unsafe = np.log(counts) + rng.normal(0, 0.3, 300) > 6.5
+    found = table(count=[">2420" if n > 2420 else n for n in counts], unsafe=unsafe)
+    assert found.X["count"].tolist() == counts.clip(max=2420).tolist()
+    assert evaluate(found.X, found.y, learners=["lr"])["auc"].iloc[0] > 0.97

@@ -6,7 +6,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from metasight.errors import InputError
+from metasight.errors import InputError, LimitError
 from metasight.io.formats.overrides import Overrides
 from metasight.io.formats.source import Given, Source, name_of, opened
 from metasight.io.table import Contents
@@ -97,5 +97,7 @@ def naming(path: Given) -> Iterator[None]:
             f"{name}: The text cannot be decoded ({error}). "
             "Give its encoding (--encoding), such as cp1252."
         ) from None
+    except MemoryError:
+        raise LimitError(f"{name}: It does not fit in memory. Use a part of it.") from None
     except OSError as error:
         raise InputError(f"{name}: It cannot be read ({error.strerror or error}).") from None

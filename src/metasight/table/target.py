@@ -16,6 +16,11 @@ from metasight.table.labels import as_labels
 _NAMES = ("target", "targets", "label", "labels", "class", "classes", "classlabel", "targetclass")
 # These also name measurements, so they count only if the column holds classes.
 _WEAK_NAMES = ("outcome", "y")
+# These may also name a feature, so they count only if the last column cannot be the target.
+_OUTCOMES = re.compile(
+    r"(is)?(bugs?|buggy|defects?|defective|diagnosis|survived|churn(ed)?|species|fraud"
+    r"|default(ed)?|result|response|status)"
+)
 _HINT = re.compile(
     r"class|target|label|outcome|diagnos|surviv|churn|species|status|result|default|fraud|bug"
     r"|defect|categor|response|type",
@@ -25,16 +30,23 @@ _ONE_OF_SEVERAL = re.compile(r"(class|label|target|tag)(?![a-z])", re.IGNORECASE
 _JUDGED_ROWS = 2_000
 _JUDGED_COLUMNS = 40
 _LISTED = 4
+# A column with more different numbers is a measurement, unless its name says otherwise.
+_MOST_NUMBERED_CLASSES = 10
 
 
-def choose_target(contents: Contents, given: str | int | None) -> tuple[Hashable, list[str]]:
-    """The target's column, and the notes that say why."""
+def choose_target(
+    contents: Contents, given: str | int | None, *, either_end: bool = False
+) -> tuple[Hashable, list[str]]:
+    """The target's column, and the notes that say why.
+
+    `either_end` is for a format that has the class first as readily as last.
+    """
     frame = contents.frame
     if given is not None:
         name = _find(given, contents)
         note = f"The target is {name!r}, as given."
     else:
-        name, note = _without_being_told(contents)
+        name, note = _without_being_told(contents, either_end)
     if not _is_count(frame[name]):
         return name, [note]
     return name, [
@@ -44,7 +56,7 @@ def choose_target(contents: Contents, given: str | int | None) -> tuple[Hashable
     ]
 
 
-def _without_being_told(contents: Contents) -> tuple[Hashable, str]:
+def _without_being_told(contents: Contents, either_end: bool) -> tuple[Hashable, str]:
     sample = contents.frame
     if len(sample) > _JUDGED_ROWS:
         sample = sample.take(np.random.default_rng(0).integers(len(sample), size=_JUDGED_ROWS))
@@ -58,7 +70,7 @@ def _without_being_told(contents: Contents) -> tuple[Hashable, str]:
     if contents.targets:
         (declared,) = contents.targets
         return declared, f"The target is {declared!r}, as the file declares. {advice}."
-    name, reason = _guess(contents, sample)
+    name, reason = _guess(contents, sample, either_end)
     others = list(islice(_plausible(sample, name), _LISTED))
     ending = f", such as {listing(others, _LISTED)}." if others else "."
     return name, f"The target is {name!r}, {reason}. {advice}{ending}"
@@ -83,7 +95,7 @@ def _is_count(column: pd.Series) -> bool:
     return falling and 2 * sizes.iloc[0] > sizes.sum() and _holds_classes(column)
 
 
-def _guess(contents: Contents, frame: pd.DataFrame) -> tuple[Hashable, str]:
+def _guess(contents: Contents, frame: pd.DataFrame, either_end: bool) -> tuple[Hashable, str]:
     keys = {re.sub(r"[\W_]", "", str(name).casefold()): name for name in frame.columns}
     usable = (name for name in frame.columns[::-1] if _could_be_target(contents.frame[name]))
     last = next(usable, frame.columns[-1])
@@ -97,9 +109,39 @@ def _guess(contents: Contents, frame: pd.DataFrame) -> tuple[Hashable, str]:
     first = frame.columns[0]
     if not contents.named and not _holds_classes(frame[last]) and _holds_classes(frame[first]):
         return first, "the first column, since the last holds no classes"
+    if either_end and not contents.named and all(_holds_classes(frame[n]) for n in (first, last)):
+        # The class is last more often, so it takes more to rule that end out.
+        as_first, as_last = _is_like_a_feature(frame, first, 1), _is_like_a_feature(frame, last, 2)
+        if as_last and not as_first:
+            return first, "the first column, since the last is like the features"
+        if first != last and as_last == as_first:
+            raise InputError(
+                "Its first and last columns both hold classes, and nothing says which is the "
+                f"target. Give target (--target): {first!r} or {last!r}."
+            )
+    outcomes = [name for key, name in keys.items() if _OUTCOMES.fullmatch(key)]
+    if outcomes and last not in outcomes and _tells_nothing(contents.frame[last]):
+        outcomes = [name for name in outcomes if _holds_classes(frame[name])]
+        if len(outcomes) == 1:
+            return outcomes[0], f"going by its name, since {last!r} holds no classes"
     if last != frame.columns[-1]:
         return last, "the last column that is not empty or a date"
     return last, "the last column"
+
+
+def _is_like_a_feature(frame: pd.DataFrame, name: Hashable, fewest_alike: int) -> bool:
+    """A class has few values and no gaps, and does not share its values with other columns."""
+    values = set(frame[name].dropna())
+    others = frame.iloc[:, 1:-1].iloc[:, -_JUDGED_COLUMNS:].items()
+    alike = sum(set(other.dropna()) == values for _, other in others)
+    measured = frame[name].dtype.kind in "fiu" and len(values) > _MOST_NUMBERED_CLASSES
+    return measured or frame[name].hasnans or alike >= fewest_alike
+
+
+def _tells_nothing(column: pd.Series) -> bool:
+    """One value throughout, or text that differs in every row."""
+    distinct = column.nunique()
+    return distinct == 1 or (column.dtype.kind == "O" and distinct == column.count())
 
 
 def _could_be_target(column: pd.Series) -> bool:
@@ -122,7 +164,11 @@ def _plausible(frame: pd.DataFrame, chosen: Hashable) -> Iterator[Hashable]:
     hinted = [name for name in names if _HINT.search(str(name))]
     for name in islice(dict.fromkeys([*hinted, names[0], *names[::-1]]), _JUDGED_COLUMNS):
         column = frame[name]
-        measured = column.dtype.kind in "fiu" and name not in hinted and column.nunique() > 10
+        measured = (
+            column.dtype.kind in "fiu"
+            and name not in hinted
+            and column.nunique() > _MOST_NUMBERED_CLASSES
+        )
         if name != chosen and not measured and _holds_classes(column):
             yield name
 

@@ -7,23 +7,28 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from metasight.errors import InputError, listing
-from metasight.io.columns import check_size
-from metasight.io.formats import body, cells, numbers
+from metasight.errors import InputError, LimitError, listing
+from metasight.io.columns import MAX_SPARSE_CELLS, check_size
+from metasight.io.formats import body, cells, numbers, text
 from metasight.io.formats.overrides import Overrides
 from metasight.io.formats.source import Source
 from metasight.io.table import Contents
+from metasight.memory import check_memory
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # A quote opens a value only at its start, so that O'Brien needs none.
+_OPENED = rf"(?<![^\s,{{])(?:{_QUOTED})"
 _VALUE = re.compile(rf"""\s*+({_QUOTED}|(?!['"])(?:\s*+[^\s,'"][^\s,]*+)*+)\s*+(,|$)""")
 _SPARSE_VALUE = re.compile(rf"""\s*+(\d{{1,9}})\s++({_QUOTED}|(?!['"])[^,]++)\s*+(?:,|$)""")
 _WORD = re.compile(rf"{_QUOTED}|[^\s,]++")
-_BEFORE_COMMENT = re.compile(rf"""(?:(?<![^\s,{{])(?:{_QUOTED})|[^%]|(?<=[^\s,}}'"])%)*+""")
+# A % that ends a word, as in 5%, is text. One inside the last word starts a comment.
+_BEFORE_COMMENT = re.compile(rf"""(?:{_OPENED}|[^%]|(?<=[^\s,}}'"])%)*+""")
+_BEFORE_ANY_PERCENT = re.compile(rf"(?:{_OPENED}|[^%])*+")
 _DECLARATION = re.compile(r"@([a-z]+)\s*+(.*)", re.IGNORECASE)
 _ATTRIBUTE = re.compile(rf"({_QUOTED}|[^\s{{]++)\s*+(.*)")
-_WEIGHT = re.compile(r",\s*+\{\s*+[\d.]++\s*+\}$")
+_WEIGHT = re.compile(r"(?<=[^\s,])\s*+,?\s*+\{\s*+[\d.]++\s*+\}$")
 _CLASS_INDEX = re.compile(r"%\s*CLASSINDEX:\s*(\d{1,9}|first|last)\s*", re.IGNORECASE)
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _JAVA_DATES = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"} | {
@@ -32,7 +37,7 @@ _JAVA_DATES = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", 
 }
 _GAPS = {"?", "<null>", ""}
 
-Lines = Iterator[tuple[int, str]]
+type Lines = Iterator[tuple[int, str]]
 
 
 @dataclass(frozen=True)
@@ -41,11 +46,6 @@ class _Attribute:
     kind: str  # numeric, nominal, string or date
     levels: tuple[str, ...] = ()
     date_format: str = ""
-
-    @property
-    def omitted(self) -> str:
-        """What a sparse row means by leaving it out."""
-        return self.levels[0] if self.levels else "0" if self.kind == "numeric" else "?"
 
 
 @dataclass
@@ -62,16 +62,22 @@ def read(source: Source, overrides: Overrides) -> Contents:
         stripped = enumerate(map(str.strip, stream), 1)
         lines = ((at, line) for at, line in stripped if line and not line.startswith("```"))
         header = _read_header(lines)
-        data = [(at, line) for at, line in lines if line[0] != "%"]
-    attributes = header.attributes
+        attributes = header.attributes
+        data = {at: _without_comment(line, attributes) for at, line in lines if line[0] != "%"}
     if not data:
         raise InputError("It has no rows after @data. Check that it was saved in full.")
-    check_size(len(data), len(attributes))
+    if weights := {
+        at: w for at, row in data.items() if row[-1] == "}" and (w := _WEIGHT.search(row))
+    }:
+        notes.append("The file's row weights are not used: every row counts once.")
+        data |= {at: data[at][: weight.start()] for at, weight in weights.items()}
     names = body.distinct_names([attribute.name for attribute in attributes], notes)
-    columns = cells.as_text_columns(_rows(data, attributes, notes), len(attributes))
-    typed = {}
-    for name, attribute, column in zip(names, attributes, columns, strict=True):
-        typed[name] = _typed(attribute, cells.without(column, overrides.missing), data, notes)
+    typed = {
+        name: _typed(attribute, text.without(column, overrides.missing), data, notes)
+        for name, attribute, column in zip(
+            names, attributes, _columns(data, attributes), strict=True
+        )
+    }
     targets = _targets(header, names)
     if header.inputs and targets:
         used = {*_declared(header.inputs, names), *targets}
@@ -84,21 +90,19 @@ def read(source: Source, overrides: Overrides) -> Contents:
 def _read_header(lines: Lines) -> _Header:
     header = _Header()
     for at, line in lines:
-        if line[0] in "%#":
+        if line[0] == "%":
             if found := _CLASS_INDEX.fullmatch(line):
                 header.class_index = found[1].lower()
             continue
-        found = _DECLARATION.fullmatch(_uncommented(line))
+        found = _DECLARATION.fullmatch(_before(_BEFORE_COMMENT, line))
         keyword, rest = (found[1].lower(), found[2]) if found else ("", "")
         if keyword == "attribute":
-            while "{" in rest and "}" not in rest and (more := next(lines, None)):
-                rest += " " + _uncommented(more[1])
-            header.attributes.append(_attribute(rest, at))
+            header.attributes.append(_attribute(rest, at, lines))
         elif keyword in ("input", "inputs"):
             header.inputs += _split(rest, at)
         elif keyword in ("output", "outputs"):
             header.outputs += _split(rest, at)
-        elif keyword == "data" and header.attributes and not rest:
+        elif keyword == "data" and header.attributes and rest[:1] in "%":
             return header
         elif keyword != "relation":
             raise InputError(
@@ -108,13 +112,17 @@ def _read_header(lines: Lines) -> _Header:
     raise InputError("It has no @data line. Check that it was saved in full.")
 
 
-def _attribute(text: str, at: int) -> _Attribute:
-    found = _ATTRIBUTE.fullmatch(text)
+def _attribute(declared: str, at: int, lines: Lines) -> _Attribute:
+    found = _ATTRIBUTE.fullmatch(declared)
     name, kind = (_unquoted(found[1]), found[2]) if found else ("", "")
+    while kind.startswith("{") and not kind.endswith("}") and (more := next(lines, None)):
+        if more[1][0] == "@":
+            break
+        kind += " " + _before(_BEFORE_COMMENT, more[1])
     if kind.startswith("{") and kind.endswith("}"):
         levels = _split(kind[1:-1], at)
         return _Attribute(name, "nominal", tuple(dict.fromkeys(filter(None, levels))))
-    word = re.split(r"[\s\[(]", kind, maxsplit=1)[0].lower()
+    word = re.split(r"[\s\[(%]", kind, maxsplit=1)[0].lower()
     if word in ("numeric", "real", "integer"):
         return _Attribute(name, "numeric")
     if word in ("string", "date"):
@@ -125,27 +133,35 @@ def _attribute(text: str, at: int) -> _Attribute:
     )
 
 
-def _uncommented(line: str) -> str:
-    found = _BEFORE_COMMENT.match(line) if "%" in line else None
+def _before(comment: re.Pattern[str], line: str) -> str:
+    found = comment.match(line) if "%" in line else None
     return found[0].rstrip() if found else line
 
 
-def _unquoted(text: str) -> str:
-    if len(text) < 2 or text[0] not in "'\"" or text[-1] != text[0]:
-        return text.strip()
-    if "\\" not in text:
-        return text[1:-1]
-    return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), text[1:-1])
+def _without_comment(line: str, attributes: list[_Attribute]) -> str:
+    if "%" not in line:
+        return line
+    short, long = _before(_BEFORE_ANY_PERCENT, line), _before(_BEFORE_COMMENT, line)
+    bare = re.sub(_OPENED, "x", short)
+    complete = len(bare.split("," if "," in bare else None)) >= len(attributes) and bare[0] != "{"
+    declared = long.endswith(tuple(level for level in attributes[-1].levels if "%" in level))
+    return short if complete and not declared else long
 
 
-def _split(text: str, at: int, width: int | None = None) -> list[str]:
+def _unquoted(value: str) -> str:
+    if len(value) < 2 or value[0] not in "'\"" or value[-1] != value[0]:
+        return value.strip()
+    return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), value[1:-1])
+
+
+def _split(line: str, at: int, width: int | None = None) -> list[str]:
     """Values between commas or, if that does not give `width` of them, between spaces too."""
     values: list[str] = []
-    if "'" not in text and '"' not in text:
-        values = [value.strip() for value in text.split(",")]
+    if "'" not in line and '"' not in line:
+        values = [value.strip() for value in line.split(",")]
     else:
         position = 0
-        while found := _VALUE.match(text, position):
+        while found := _VALUE.match(line, position):
             values.append(_unquoted(found[1]))
             position = found.end()
             if found[2] != ",":
@@ -156,7 +172,7 @@ def _split(text: str, at: int, width: int | None = None) -> list[str]:
         values.pop()
     if values and (width is None or len(values) == width):
         return values
-    words = _WORD.findall(text) if not values or "," not in text else []
+    words = _WORD.findall(line) if not values or "," not in line else []
     if any(word[0] in "'\"" and not re.fullmatch(_QUOTED, word) for word in words):
         raise InputError(f"Line {at:,} has a quote that is not closed. Close it.")
     if width is None or len(words) == width:
@@ -167,65 +183,72 @@ def _split(text: str, at: int, width: int | None = None) -> list[str]:
     )
 
 
-def _rows(
-    data: list[tuple[int, str]], attributes: list[_Attribute], notes: list[str]
-) -> Iterator[list[str]]:
-    omitted = [attribute.omitted for attribute in attributes]
-    weighted = False
-    for at, line in data:
-        line = _uncommented(line)
-        if line.endswith("}") and (weight := _WEIGHT.search(line)):
-            line, weighted = line[: weight.start()].rstrip(), True
-        yield _sparse(line, at, omitted) if line[:1] == "{" else _split(line, at, len(omitted))
-    if weighted:
-        notes.append("The file's row weights are not used: every row counts once.")
+def _columns(data: dict[int, str], attributes: list[_Attribute]) -> Iterator[text.Column]:
+    rows, width = len(data), len(attributes)
+    check_size(rows, width)
+    check_memory(8 * rows * width, "The table")
+    if not any(line[0] == "{" for line in data.values()):
+        yield from text.as_columns((_split(line, at, width) for at, line in data.items()), width)
+        return
+    if rows * width > MAX_SPARSE_CELLS:
+        raise LimitError(
+            f"Its {rows * width:,} sparse cells would take {8e-9 * rows * width:,.1f} GB of "
+            f"memory; the limit is {MAX_SPARSE_CELLS:,} cells. Use a part of it."
+        )
+    given: list[dict[int, str]] = [{} for _ in attributes]
+    for row, (at, line) in enumerate(data.items()):
+        pairs = _sparse(line, at, width) if line[0] == "{" else enumerate(_split(line, at, width))
+        for position, value in pairs:
+            given[position][row] = value
+    for attribute, values in zip(attributes, given, strict=True):
+        omitted = next(iter(attribute.levels), "0" if attribute.kind == "numeric" else "?")
+        codes = np.zeros(rows, np.int32)
+        codes[list(values)] = np.arange(1, len(values) + 1)
+        yield pa.chunked_array([pa.array([omitted, *values.values()]).take(codes)])
 
 
-def _sparse(line: str, at: int, omitted: list[str]) -> list[str]:
-    values, text, position = omitted.copy(), line[1:-1].strip(), 0
-    while (found := _SPARSE_VALUE.match(text, position)) and int(found[1]) < len(values):
-        values[int(found[1])] = _unquoted(found[2])
+def _sparse(line: str, at: int, width: int) -> Iterator[tuple[int, str]]:
+    inside, position = line[1:-1].strip(), 0
+    while (found := _SPARSE_VALUE.match(inside, position)) and int(found[1]) < width:
+        yield int(found[1]), _unquoted(found[2])
         position = found.end()
-    if position < len(text) or not line.endswith("}"):
+    if position < len(inside) or not line.endswith("}"):
         raise InputError(
             f"Line {at:,} is not a sparse row. Write {{position value, ...}} with positions "
-            f"from 0 to {len(values) - 1:,}."
+            f"from 0 to {width - 1:,}."
         )
-    return values
 
 
-def _typed(
-    attribute: _Attribute, column: cells.Text, data: list[tuple[int, str]], notes: list[str]
-) -> Any:
-    if attribute.kind == "numeric" and (values := cells.plain_numbers(column)) is not None:
-        return cells.whole_if_possible(values)
-    coded = cells.Coded.of(column)
+def _typed(attribute: _Attribute, column: text.Column, data: dict, notes: list[str]) -> Any:
+    if attribute.kind == "numeric" and (values := numbers.bare(column)) is not None:
+        return numbers.whole_if_possible(values)
+    coded = text.Coded.of(column)
     if attribute.kind == "numeric":
         spellings = numbers.Spellings.of(coded.values)
         if (wrong := np.append(~spellings.fits["."] & ~spellings.gaps, False)[coded.codes]).any():
             row = int(wrong.argmax())
             raise InputError(
-                f"Line {data[row][0]:,} has {column[row].as_py()[:40]!r} for the numeric attribute "
-                f"{attribute.name!r}. Write a number or ?, or list it in missing (--missing)."
+                f"Line {list(data)[row]:,} has {column[row].as_py()[:40]!r} for the numeric "
+                f"attribute {attribute.name!r}. Write a number or ?, or list it in missing "
+                "(--missing)."
             )
         return np.append(spellings.values("."), np.nan)[coded.codes]
-    distinct = coded.values.to_pylist()
     if attribute.kind == "nominal":
+        distinct = coded.values.to_pylist()
         declared = dict.fromkeys(s for s in map(str.strip, attribute.levels) if s not in _GAPS)
-        if extra := [v for v in dict.fromkeys(distinct) if v not in declared and v not in _GAPS]:
+        if extra := [v for v in distinct if v not in declared and v not in _GAPS]:
             notes.append(f"Kept values that {attribute.name!r} does not declare: {listing(extra)}.")
         position = {level: code for code, level in enumerate([*declared, *extra])}
         codes = np.array([*(position.get(value, -1) for value in distinct), -1])
         return pd.Categorical.from_codes(codes[coded.codes], list(position))
-    text = coded.text(np.array([value in _GAPS for value in distinct], dtype=bool))
-    if attribute.kind == "string":
-        return text
-    try:
-        moments = pd.to_datetime(text, format=_strptime(attribute.date_format), utc=True)
-    except ValueError, OverflowError, re.error:
-        notes.append(f"The dates in {attribute.name!r} do not fit their format, so they stay text.")
-        return text
-    return moments.dt.tz_localize(None).to_numpy()
+    written = coded.text(text.among(coded.values, _GAPS))
+    if attribute.kind == "date":
+        try:
+            moments = pd.to_datetime(written, format=_strptime(attribute.date_format), utc=True)
+            return moments.dt.tz_localize(None).to_numpy()
+        except ValueError, OverflowError, re.error:
+            notes.append(f"The dates in {attribute.name!r} do not fit their format, so stay text.")
+    return written
 
 
 def _strptime(java: str) -> str:
@@ -237,11 +260,9 @@ def _strptime(java: str) -> str:
 
 def _declared(wanted: list[str], names: list[str]) -> list[str]:
     known = {name.casefold(): name for name in names} | {name: name for name in names}
-    found = [known.get(name) or known.get(name.casefold()) for name in wanted if name]
-    if None in found:
-        absent = [name for name in wanted if name and name.casefold() not in known]
+    if absent := [name for name in wanted if name and name.casefold() not in known]:
         raise InputError(f"@inputs or @outputs names {listing(absent)}, but no @attribute does.")
-    return list(dict.fromkeys(filter(None, found)))
+    return list(dict.fromkeys(known.get(name) or known[name.casefold()] for name in wanted if name))
 
 
 def _targets(header: _Header, names: list[str]) -> tuple[str, ...]:

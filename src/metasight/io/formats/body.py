@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from metasight.errors import InputError, listing
 from metasight.io.columns import unique_names
 from metasight.io.formats import numbers
-from metasight.io.formats.cells import Text
 from metasight.io.formats.layout import Row, Top, is_number_or_date, ragged_error
 from metasight.io.formats.overrides import Overrides
+from metasight.io.formats.text import Column
 
 _MOST_FOOTER_ROWS = 10
 _JUDGED_COLUMNS = 25
@@ -46,8 +46,8 @@ def evened(rows: Iterable[Row], top: Top, overrides: Overrides) -> Iterator[list
 
 
 def tidy(
-    top: Top, columns: list[Text], overrides: Overrides, notes: list[str]
-) -> tuple[list[str], list[Text]]:
+    top: Top, columns: list[Column], overrides: Overrides, notes: list[str]
+) -> tuple[list[str], list[Column]]:
     """Names and columns, without blank rows, repeated headers, the footer and unnamed blanks."""
     notes.extend(top.notes)
     keep = ~_rows_equal_to([""] * top.width, columns)
@@ -81,20 +81,18 @@ def distinct_names(names: list[str], notes: list[str]) -> list[str]:
     return list(unique)
 
 
-def _equal_to(value: str, column: Text) -> np.ndarray:
+def _equal_to(value: str, column: Column) -> np.ndarray:
     if column.type == pa.float64():
         return column.is_null().to_numpy() & (not value.strip())
     same = pc.equal(pc.utf8_trim_whitespace(column), value.strip())
     return same.fill_null(not value.strip()).to_numpy()
 
 
-def _rows_equal_to(values: list[str], columns: list[Text]) -> np.ndarray:
+def _rows_equal_to(values: list[str], columns: list[Column]) -> np.ndarray:
     same = np.ones(len(columns[0]), dtype=bool)
-    for value, column in zip(values, columns, strict=True):
-        if same.all():
-            same = _equal_to(value, column).copy()
-        else:
-            same[same] = _equal_to(value, column.filter(pa.array(same)))
+    # Floats are the quickest to rule rows out.
+    for at in sorted(range(len(values)), key=lambda at: columns[at].type != pa.float64()):
+        same[same] = _equal_to(values[at], columns[at] if same.all() else columns[at].filter(same))
         if not same.any():
             break
     return same
@@ -113,7 +111,7 @@ def _is_total(cells: list[str]) -> bool:
     return bool(_TOTAL.fullmatch(first)) and all(map(numbers.looks_like_one, rest))
 
 
-def _count_footer(columns: list[Text], rows: np.ndarray, notes: list[str]) -> int:
+def _count_footer(columns: list[Column], rows: np.ndarray, notes: list[str]) -> int:
     count, first = 0, ""
     for at in rows[:0:-1][:_MOST_FOOTER_ROWS].tolist():
         values = (column[at].as_py() for column in columns[:_JUDGED_COLUMNS])

@@ -1,11 +1,11 @@
 """Columns of text become numbers, dates or text, by what the whole file shows."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -14,61 +14,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from metasight.errors import InputError, listing, unknown_name
-from metasight.io.columns import MISSING_WORDS, check_size
+from metasight.io.columns import MISSING_WORDS
 from metasight.io.formats import dates, numbers
+from metasight.io.formats.numbers import Spellings
 from metasight.io.formats.overrides import Overrides
+from metasight.io.formats.text import Coded, Column, among, matches, without
 
-type Text = pa.ChunkedArray
-
-_BATCH_CELLS = 20_000
-_GLANCE = 200
-COMMON_GAPS = ("", "?", "NA", "N/A", "n/a", "null", "NULL", "None", "#N/A")
-_MAYBE_THOUSANDS = r"^\s*[-+]?([1-9]\d{0,2}\.\d{3}|\d{1,3})\s*$"
-# A few words among many different numbers are slips, not categories.
+_EXAMPLES = 50
+# Below this, starting threads costs more than they save.
+_THREADED_ROWS = 100_000
+# A few words or limits among many different numbers are slips and readings, not categories.
 _FEWEST_DISTINCT_NUMBERS = 10
 _MOST_STRAY_WORDS = 10
-
-
-def as_text_columns(rows: Iterable[list[Any]], width: int) -> list[Text]:
-    """Rows of `width` strings each, in batches so that few Python objects live at once."""
-    rows = iter(rows)
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    count = 0
-    while batch := list(islice(rows, max(100, _BATCH_CELLS // width))):
-        count += len(batch)
-        check_size(count, width)
-        for column, values in zip(chunks, zip(*batch, strict=True), strict=True):
-            column.append(pa.array(values, pa.string()))
-    return [pa.chunked_array(column, pa.string()) for column in chunks]
-
-
-def any_match(column: Text, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(column, pattern)).as_py())
-
-
-def without(column: Text, words: Collection[str]) -> Text:
-    """The column with null in place of these words."""
-    if not words:
-        return column
-    column = _trimmed(column)
-    return pc.if_else(pc.is_in(column, pa.array(list(words))), None, column)
-
-
-def plain_numbers(column: Text) -> np.ndarray | None:
-    """The correctly rounded floats, if each cell is a gap or a number as programs write them."""
-    for clean in (lambda text: text, lambda text: without(text, COMMON_GAPS)):
-        with suppress(pa.ArrowInvalid):
-            # A cast that fails is slow, so try one chunk at a time, and a few cells first.
-            parts = [clean(part).cast(pa.float64()) for part in (column[:20], *column.chunks)]
-            return pa.chunked_array(parts[1:], pa.float64()).to_numpy()
-    return None
-
-
-def whole_if_possible(values: np.ndarray) -> np.ndarray:
-    for part in (values[:_GLANCE], values):
-        if not ((np.abs(part) < 2**53) & (np.floor(part) == part)).all():
-            return values
-    return values.astype(np.int64)
+_BATCH_CELLS = 1_000_000
+_UNPADDED = r"^-?(0|[1-9]\d{0,14})(\.(0|\d*[1-9]))?$"
+_THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"
+_KEEP = "Use text (--text) to keep a column as written."
+_ORDER = "day_first (--day-first or --month-first)"
 
 
 def as_frame(columns: dict[str, Any]) -> pd.DataFrame:
@@ -78,200 +40,209 @@ def as_frame(columns: dict[str, Any]) -> pd.DataFrame:
 
 def typed_frame(
     names: list[str],
-    columns: list[Text],
+    columns: list[Column],
     overrides: Overrides,
     notes: list[str],
     *,
     sep: str | None = None,
-    parsed_mark: str | None = None,
-    stored_numbers: bool = False,
+    shown_mark: str = "",
 ) -> pd.DataFrame:
-    """Empties `columns` as it goes. Some may be floats already, parsed with `parsed_mark`.
+    """Empties `columns` as it goes. Some may be floats already, written with `shown_mark`.
 
-    With `stored_numbers`, a plain 1.234 is never thousands.
+    `sep` is None for a workbook, where 1.234 is a stored number and never thousands.
     """
     for name in overrides.text:
         if name not in names:
             raise unknown_name("column", name, names)
-    typist = _Typist(overrides, sep, stored_numbers)
-    typist.marks.update(parsed_mark or "")
-    large = len(columns[0]) > 100_000
+    converter = _Converter(overrides, sep, set(shown_mark))
+    rows = len(columns[0])
+    large = rows > _THREADED_ROWS
+    if not (large or overrides.missing):
+        free = [at for at, name in enumerate(names) if name not in overrides.text]
+        written = [at for at in free if columns[at].type == pa.string()]
+        for batch in batched(written, _BATCH_CELLS // rows, strict=False):
+            settled = converter.unpadded([columns[at] for at in batch])
+            for at, values in zip(batch, settled, strict=True):
+                columns[at] = columns[at] if values is None else values
 
-    def settle(at: int) -> Any:
+    def convert(at: int) -> Any:
         column, columns[at] = columns[at], None
-        if column.type == pa.float64():
-            found = whole_if_possible(column.to_numpy())
-            if parsed_mark == "," and (np.floor(found) < found).any():
-                typist.remark_on_marks(names[at], "a decimal comma")
-        else:
-            found = typist.first_pass(names[at], column)
         if large:
-            del column
             pa.default_memory_pool().release_unused()
-        return found
+        if isinstance(column, np.ndarray):
+            return numbers.whole_if_possible(column)
+        if column.type != pa.float64():
+            return converter.convert(names[at], column)
+        if shown_mark == ",":
+            converter.remark_on_marks(names[at], "a decimal comma")
+        return numbers.whole_if_possible(column.to_numpy())
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        found = list((pool.map if large else map)(settle, range(len(names))))
-    typed = {
-        name: typist.second_pass(name, column) if isinstance(column, _Undecided) else column
-        for name, column in zip(names, found, strict=True)
-    }
-    position = {name: at for at, name in enumerate(names)}
-    for message, which in sorted(typist.remarks.items()):
-        notes.append(message.replace("{}", listing(sorted(which, key=position.__getitem__)), 1))
+        found = list((pool.map if large else map)(convert, range(len(names))))
+    typed = {n: it() if isinstance(it, partial) else it for n, it in zip(names, found, strict=True)}
+    for message, which in sorted(converter.remarks.items()):
+        notes.append(message.replace("{}", listing(filter(which.__contains__, names)), 1))
     return as_frame(typed)
 
 
-@dataclass(frozen=True)
-class Coded:
-    """A column as its distinct trimmed values, and for each row a code; -1 where it is null."""
+@dataclass
+class _Converter:
+    """Holds what the columns of one file share: the decimal marks shown, and the remarks."""
 
-    values: pa.Array
-    codes: np.ndarray
+    overrides: Overrides
+    sep: str | None
+    marks: set[str]
+    remarks: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
-    @classmethod
-    def of(cls, column: Text) -> Coded:
-        coded = column.cast(pa.large_string()).dictionary_encode().combine_chunks()
-        return cls(_trimmed(coded.dictionary), coded.indices.fill_null(-1).to_numpy())
-
-    def rows_with(self, flags: np.ndarray) -> int:
-        return int(np.append(flags, False)[self.codes].sum())
-
-    def text(self, gaps: np.ndarray) -> pd.Series:
-        rows = pa.array(self.codes, mask=np.append(gaps, True)[self.codes])
-        return self.values.take(rows).to_pandas()
-
-
-@dataclass(frozen=True)
-class _Undecided:
-    """Numbers that wait for the other columns to show the decimal mark."""
-
-    coded: Coded
-    spellings: numbers.Spellings
-    example: str
-
-
-class _Typist:
-    def __init__(self, overrides: Overrides, sep: str | None, stored_numbers: bool) -> None:
-        self.overrides, self.sep, self.stored_numbers = overrides, sep, stored_numbers
-        self.marks: set[str] = set()
-        self.remarks: defaultdict[str, list[str]] = defaultdict(list)
-
-    def first_pass(self, name: str, column: Text) -> Any:
-        column = without(column, self.overrides.missing)
-        if name in self.overrides.text:
-            return without(column, [""]).to_pandas().astype("category")
-        values = plain_numbers(column)
-        if values is not None and (
-            self.stored_numbers or not self._may_be_thousands(column, values)
-        ):
-            return whole_if_possible(values)
-        coded = Coded.of(column)
-        glance = [v for v in coded.values[:_GLANCE].to_pylist() if not numbers.is_gap(v)]
-        if glance and 2 * sum(map(numbers.looks_like_one, glance)) >= len(glance):
-            spellings = numbers.Spellings.of(coded.values)
-            mark = self.overrides.decimal or spellings.shown_mark()
-            if _mostly_numbers(coded, spellings, mark or "."):
-                if mark is None and (example := spellings.doubtful()):
-                    return _Undecided(coded, spellings, example)
-                self.marks.update(mark or "")
-                return self._numbers(name, coded, spellings, mark or ".")
-        return self._dates_or_text(name, coded)
-
-    def second_pass(self, name: str, column: _Undecided) -> np.ndarray:
-        if len(self.marks) == 1:
-            (mark,) = self.marks
-        elif self.sep == "," or (self.sep != ";" and "." in column.example):
-            mark = "."
-        else:
-            raise InputError(
-                f"In column {name!r}, {column.example!r} may have a decimal mark or a thousands "
-                "separator. Say which mark is the decimal one: decimal (--decimal . or ,)."
-            )
-        return self._numbers(name, column.coded, column.spellings, mark)
+    def remark(self, name: str, message: str) -> None:
+        self.remarks[message].add(name)
 
     def remark_on_marks(self, name: str, what: str) -> None:
         if self.overrides.decimal is None:
-            self.remarks[f"Read {what} in {{}}. Use decimal (--decimal) to override."].append(name)
+            self.remark(name, f"Read {what} in {{}}. Use decimal (--decimal) to override.")
 
-    def _may_be_thousands(self, column: Text, values: np.ndarray) -> bool:
-        """Whether 1.234 in this column of plain numbers could stand for 1234."""
-        if self.overrides.decimal == ".":
-            return False
-        for part in (slice(_GLANCE), slice(None)):
-            fractions = (np.floor(values[part]) < values[part]).any()
-            unlike = pc.match_substring_regex(column[part], _MAYBE_THOUSANDS).fill_null(True)
-            if (~unlike.to_numpy() & ~np.isnan(values[part])).any():
-                if fractions:
-                    self.marks.add(".")
-                return False
-            if not fractions and self.sep == "," and self.overrides.decimal is None:
-                return False
-        return any_match(column, r"\.")
+    def convert(self, name: str, column: Column) -> Any:
+        """The values, or a `partial` to call once the other columns have shown the decimal mark."""
+        column, given = without(column, self.overrides.missing), self.overrides.decimal
+        if name in self.overrides.text:
+            return without(column, [""]).to_pandas().astype("category")
+        measured = numbers.measured_with(name, column[:_EXAMPLES].to_pylist()) == "."
+        if measured and given != "," and (values := numbers.bare(column)) is not None:
+            self.marks.update("." if self.sep else "")
+            return numbers.whole_if_possible(values)
+        coded = Coded.of(column)
+        if (values := _integers(coded)) is not None:
+            return values
+        examples = [v for v in coded.values[: 4 * _EXAMPLES].to_pylist() if not numbers.is_gap(v)]
+        if not examples and (values := numbers.bare(column)) is not None:
+            return values
+        if examples and 2 * sum(map(numbers.looks_like_one, examples)) >= len(examples):
+            spellings = Spellings.of(coded.values)
+            stored = not self.sep and numbers.bare(column) is not None
+            mark = "." if stored else given or spellings.shown_mark()
+            if _mostly_numbers(coded, spellings, mark or "."):
+                if mark is None and (example := spellings.doubtful()):
+                    return partial(self._doubtful_numbers, name, coded, spellings, example)
+                self.marks.update("" if stored else mark or "")
+                return self._numbers(name, coded, spellings, mark or ".")
+        return self._dates_or_text(name, coded)
 
-    def _numbers(
-        self, name: str, coded: Coded, spellings: numbers.Spellings, mark: str
-    ) -> np.ndarray:
-        fits = spellings.fits[mark]
-        written = spellings.text.filter(pa.array(fits))
-        if mark == "," and any_match(written, ","):
+    def unpadded(self, columns: list[Column]) -> list[np.ndarray | None]:
+        """Each column's numbers, or None if it needs a closer look. One pass suits wide tables."""
+        cells = pa.chunked_array([part for column in columns for part in column.chunks])
+        number, pointed, thousands = (
+            matches(cells, form).reshape(len(columns), -1)
+            for form in (_UNPADDED, r"\.", _THOUSANDS)
+        )
+        settled = (number | among(cells, numbers.COMMON_GAPS).reshape(number.shape)).all(axis=1)
+        if self.sep:
+            shown = (pointed & ~thousands).any(axis=1) & (self.overrides.decimal != ",")
+            settled &= shown | ~pointed.any(axis=1)
+            self.marks.update("." if (settled & shown).any() else "")
+        values = pc.if_else(number.ravel(), cells, "nan").cast(pa.float64()).to_numpy()
+        rows = zip(values.reshape(number.shape), settled, strict=True)
+        return [row.copy() if is_settled else None for row, is_settled in rows]
+
+    def _doubtful_numbers(self, name: str, coded: Coded, spellings: Spellings, example: str) -> Any:
+        if len(self.marks) == 1:
+            return self._numbers(name, coded, spellings, *self.marks)
+        if self.sep == "," or (self.sep != ";" and "." in example):
+            return self._numbers(name, coded, spellings, ".")
+        raise InputError(
+            f"In column {name!r}, {example!r} may have a decimal mark or a thousands "
+            "separator. Say which mark is the decimal one: decimal (--decimal . or ,)."
+        )
+
+    def _numbers(self, name: str, coded: Coded, spellings: Spellings, mark: str) -> Any:
+        fits, values = spellings.fits[mark], spellings.values(mark)
+        limits = fits & matches(coded.values, numbers.LIMIT)
+        twins = fits & pd.Index(values).duplicated(keep=False)
+        if (bands := limits.any() and _are_bands(fits, limits, twins)) or (
+            twins.any() and _are_codes(name, coded, spellings, twins)
+        ):
+            example = listing(coded.values.filter(limits if bands else twins).to_pylist(), 2)
+            self.remark(name, f"Kept {{}} as written, since {example} look like codes.")
+            return coded.text(spellings.gaps).astype("category")
+        if (twins & ~limits & matches(spellings.text, r"[.,]\d*[1-9]0+$")).any():
+            self.remark(name, f"Read {{}} as measurements, where final zeros mean nothing. {_KEEP}")
+        written = spellings.text.filter(fits)
+        if mark == "," and matches(written, ",").any():
             self.remark_on_marks(name, "a decimal comma")
-        if any_match(written, "[ ',]" if mark == "." else "[ '.]"):
+        if matches(written, "[ '.,]".replace(mark, "")).any():
             self.remark_on_marks(name, "thousands separators")
-        advice = "Use text (--text) to keep a column as written."
-        if spellings.has_units:
-            self.remarks[f"Dropped currency and percent signs in {{}}. {advice}"].append(name)
-        if (strays := ~fits & ~_among(spellings.text, MISSING_WORDS | {"na"})).any():
-            words = listing((w[:30] for w in coded.values.filter(pa.array(strays)).to_pylist()), 3)
-            count = coded.rows_with(strays)
-            message = f"In {{}}, took {count:,} cell(s) with no number as missing: {words}."
-            self.remarks[f"{message} {advice}"].append(name)
-        return whole_if_possible(np.append(spellings.values(mark), np.nan)[coded.codes])
+        if matches(coded.values.filter(fits), numbers.UNIT).any():
+            self.remark(name, f"Dropped currency and percent signs in {{}}. {_KEEP}")
+        strays = ~fits & ~among(spellings.text, MISSING_WORDS | {"na"})
+        for odd, what in ((strays, "no number as missing"), (limits, "a limit sign as the limit")):
+            if odd.any():
+                words = listing((word[:30] for word in coded.values.filter(odd)[:4].to_pylist()), 3)
+                count = coded.counts()[odd].sum()
+                self.remark(name, f"In {{}}, took {count:,} cell(s) with {what}: {words}. {_KEEP}")
+        return numbers.whole_if_possible(np.append(values, np.nan)[coded.codes])
 
     def _dates_or_text(self, name: str, coded: Coded) -> Any:
         lower = pc.utf8_lower(coded.values)
-        gaps = _among(lower, numbers.GAPS)
-        filled = coded.values.filter(pa.array(~gaps))
-        advice = "day_first (--day-first or --month-first)"
+        # MySQL writes a missing date with zeros.
+        gaps = among(lower, numbers.GAPS) | np.asarray(pc.starts_with(lower, "0000-00-00"))
+        filled = coded.values.filter(~gaps)
         try:
             parsed = dates.parse(filled, self.overrides.day_first)
         except dates.AmbiguousOrder:
-            self.remarks[
+            self.remark(
+                name,
                 f"The dates in {{}}, such as {filled[0].as_py()!r}, may have the day or the month "
-                f"first, so they stay text. To use them as times, set {advice}."
-            ].append(name)
+                f"first, so they stay text. To use them as times, set {_ORDER}.",
+            )
             return coded.text(gaps)
         if parsed is None:
             # NA is a gap, except among codes such as EU and US.
-            codes = pc.match_substring_regex(filled, "^[A-Z]{2}$").to_numpy(zero_copy_only=False)
-            is_code = (codes & ~_among(filled, {"NO", "OK"})).any()
-            return coded.text(
-                _among(lower, MISSING_WORDS) | (_among(coded.values, {"NA"}) & ~is_code)
-            )
+            is_code = (matches(filled, "^[A-Z]{2}$") & ~among(filled, {"NO", "OK"})).any()
+            return coded.text(among(lower, MISSING_WORDS) | among(coded.values, {"NA"}) & ~is_code)
         moments, day_first = parsed
         if day_first is not None:
             order = "day" if day_first else "month"
-            self.remarks[f"Read {{}} with the {order} first. Use {advice} to override."].append(
-                name
-            )
+            self.remark(name, f"Read {{}} with the {order} first. Use {_ORDER} to override.")
         distinct = np.full(len(gaps) + 1, "NaT", dtype=moments.dtype)
         distinct[np.flatnonzero(~gaps)] = moments
         return distinct[coded.codes]
 
 
-def _mostly_numbers(coded: Coded, spellings: numbers.Spellings, mark: str) -> bool:
+def _integers(coded: Coded) -> np.ndarray | None:
+    """Exact beyond 2**53, as nanosecond clocks and long identifiers need."""
+    with suppress(pa.ArrowInvalid):
+        if pc.all(pc.ascii_is_decimal(pc.ascii_ltrim(coded.values, "-"))).as_py():
+            values = coded.values.cast(pa.int64())
+            if values.cast(coded.values.type).equals(coded.values) and coded.codes.min() >= 0:
+                return values.to_numpy()[coded.codes]
+    return None
+
+
+def _mostly_numbers(coded: Coded, spellings: Spellings, mark: str) -> bool:
     fits = spellings.fits[mark]
-    strays = ~fits & ~spellings.gaps
-    if not strays.any():
+    if not (strays := ~fits & ~spellings.gaps).any():
         return True
-    share = 0.05 if strays.sum() <= _MOST_STRAY_WORDS else 0.005
-    few = coded.rows_with(strays) <= max(1, share * coded.rows_with(fits))
+    share, counts = 0.05 if strays.sum() <= _MOST_STRAY_WORDS else 0.005, coded.counts()
+    few = counts[strays].sum() <= max(1, share * counts[fits].sum())
     return few and fits.sum() >= _FEWEST_DISTINCT_NUMBERS
 
 
-def _trimmed(column: Text) -> Text:
-    return pc.utf8_trim(column, " \t\r\n\0\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\ufeff")
+def _are_bands(fits: np.ndarray, limits: np.ndarray, twins: np.ndarray) -> bool:
+    """Whether the limits name ranges, as in <=50 and >50, or in 0, 1, 2 and >2."""
+    return (fits & ~limits).sum() < (_FEWEST_DISTINCT_NUMBERS if (twins & limits).any() else 2)
 
 
-def _among(values: pa.Array, words: Iterable[str]) -> np.ndarray:
-    return pc.is_in(values, pa.array(list(words), values.type)).to_numpy(zero_copy_only=False)
+def _are_codes(name: str, coded: Coded, spellings: Spellings, twins: np.ndarray) -> bool:
+    """Whether the `twins`, which differ as text and are equal as numbers, mean different things."""
+    text, counts = spellings.text, coded.counts()
+    digits = twins & matches(text, r"^\d+$")
+    if (digits & matches(text, r"^0\d|^\d{16}")).any() and digits.sum() > 1:
+        return True  # 007 and 7, or identifiers too long for a float
+    padded = twins & matches(text, r"^\d+\.\d*[1-9]0+$")
+    if not padded.any():
+        return False
+    if numbers.CODE_NAME.search(name) and 4 * len(counts) <= counts.sum():
+        return True
+    # Sections and versions count up to 1.10 and on, and use it much like the others.
+    minors = {v.partition(".")[2] for v in text.filter(~spellings.gaps).to_pylist()}
+    counted = {"", *map(str, range(10 + sum(len(minor) > 1 for minor in minors)))}
+    return minors <= counted and counts[padded].mean() >= max(2, np.median(counts) / 4)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from metasight.io.formats.overrides import Overrides
 _HEAD_ROWS = 200
 _HEAD_CELLS = 1_000_000
 _RULE = re.compile(r":?[-=+]{3,}:?")  # under the names in Markdown and in SQL output
+_COMMENT = re.compile(r"#+(\s+(?!of )((columns|fields|names): *)?|$)", re.IGNORECASE)
 _EXAMPLES = 50
 _MOST_TITLE_ROWS = 60
 # A wide table's first and last columns say enough about its header.
@@ -137,6 +138,7 @@ def find_top(filled_rows: Iterable[Row], overrides: Overrides) -> Top:
         first += 1
     if first >= len(rows):
         raise InputError("It has a header but no rows. Check that it was saved in full.")
+    _check_start(rows[start:], profile)
     notes = []
     if start:
         notes.append(
@@ -160,15 +162,21 @@ def find_top(filled_rows: Iterable[Row], overrides: Overrides) -> Top:
         )
     header, used = None, profile.used
     if named:
-        header = _aligned(rows[start], rows[first], profile, notes)
+        header = _aligned(rows[start], profile, notes)
         used = max(used, Row(0, header).reach)
     examples = [row.cells for row in rows[first:][:_EXAMPLES] if len(row.cells) == profile.width]
     return Top(header, rows[first].line, profile.width, used, examples, tuple(notes))
 
 
 def _head(rows: Iterable[Row]) -> list[Row]:
-    head = []
-    for row in islice(rows, _HEAD_ROWS):
+    rows, head = iter(rows), list[Row]()
+    comments = list(islice(rows, 1))
+    while comments and _COMMENT.match(comments[-1].cells[0]) and (row := next(rows, None)):
+        comments.append(row)
+    # The last comments may be the names and their units. With no row after them, all are data.
+    if comments and not _COMMENT.match(comments[-1].cells[0]):
+        del comments[1:-4]
+    for row in islice(chain(comments, rows), _HEAD_ROWS):
         check_size(1, len(row.cells))
         head.append(row)
         if len(head) >= 20 and len(head) * len(row.cells) > _HEAD_CELLS:
@@ -228,6 +236,15 @@ def _find_start(rows: list[Row], profile: _Profile) -> tuple[int, int]:
     return start, start + 1
 
 
+def _check_start(rows: list[Row], profile: _Profile) -> None:
+    """Where the first two rows agree, a later width is at fault, however many rows have it."""
+    first, width = rows[0], len(rows[0].cells)
+    if len(rows) > 2 and len(rows[1].cells) == width and not profile.used <= width <= profile.width:
+        for row in rows:
+            if len(row.cells) > 1 and (len(row.cells) < first.reach or row.reach > width):
+                raise ragged_error(row, width)
+
+
 def _is_header(row: Row, profile: _Profile) -> bool:
     found, words, known, strangers = profile.evidence(row)
     if not found:
@@ -246,17 +263,17 @@ def _is_header(row: Row, profile: _Profile) -> bool:
     return profile.used > 2 and row.filled in (positions, positions[:-1]) and not known
 
 
-def _aligned(header: Row, first: Row, profile: _Profile, notes: list[str]) -> list[str]:
+def _aligned(header: Row, profile: _Profile, notes: list[str]) -> list[str]:
     cells = header.cells
     if cells[0] == "#" and len(cells) == profile.used + 1:  # as numpy.savetxt writes it
         cells = cells[1:]
-    if len(cells) == profile.used - 1:
-        if not profile.has_row_names:
-            raise ragged_error(first, len(cells))
+    elif cells[0] != "#" and (comment := _COMMENT.match(cells[0])):
+        cells = [cells[0][comment.end() :], *cells[1:]]
+    if len(cells) == profile.used - 1 and profile.has_row_names:
         notes.append("The header is one name short, so the first column holds row names.")
         cells = ["", *cells]
     if len(cells) < profile.used or any(map(str.strip, cells[profile.width :])):
-        raise ragged_error(first, header.reach)
+        raise ragged_error(header, profile.used)
     return (cells + [""] * profile.width)[: profile.width]
 
 

@@ -24,22 +24,19 @@ MAX_RATIO = 500
 ALWAYS_UNPACKED = 2**28
 MAX_LINE = 50_000_000
 
-# In order of preference. Tables are too unlike prose for a guess by language to be safe.
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 2**22
-_PACKERS: dict[bytes, Any] = {
-    b"\x1f\x8b": gzip,
-    **{b"BZh%d1AY" % level: bz2 for level in range(1, 10)},
-    b"\xfd7zXZ\0": lzma,
-}
+_PACKERS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip, b"BZh": bz2, b"\xfd7z": lzma}
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
+# What file managers put into an archive beside the files that were chosen.
+_CLUTTER = (".", "__MACOSX", "Thumbs.db", "desktop.ini")
 
 Given = str | os.PathLike[str] | IO[bytes] | IO[str]
 
 
 def name_of(given: Given) -> str:
     if isinstance(given, str | os.PathLike):
-        return "standard input" if given == "-" or given == Path("-") else os.fspath(given)
+        return "standard input" if os.fspath(given) == "-" else os.fspath(given)
     return str(getattr(given, "name", "the input"))
 
 
@@ -69,64 +66,38 @@ class Source:
 
     def decode(self, encoding: str | None) -> list[str]:
         """Make the file UTF-8, and return the note on a guess."""
-        notes = []
-        if encoding is None:
-            sample = self.start(_SAMPLE_BYTES)
-            whole_lines = sample.rpartition(b"\n")[0] if len(sample) == _SAMPLE_BYTES else sample
-            matches = from_bytes(whole_lines, cp_isolation=_ENCODINGS, threshold=float("inf"))
-            if not matches:
-                raise InputError(
-                    "It is not a table in a known format or text encoding. "
-                    "If it is text, give its encoding (--encoding), such as cp932."
-                )
-            valid = (name for match in matches for name in match.could_be_from_charset)
-            encoding = min(valid, key=_ENCODINGS.index)
-            if encoding != "utf_8":
-                notes.append(f"Read the text as {encoding}. Use encoding (--encoding) to override.")
+        used = encoding or _encoding_of(self.start(_SAMPLE_BYTES))
         try:
-            with self.path.open(encoding=encoding, newline="") as text:
-                if codecs.lookup(encoding).name != "utf-8":
+            with self.path.open(encoding=used, newline="") as text:
+                if codecs.lookup(used).name != "utf-8":
                     self.spool(text)
         except LookupError:
-            raise InputError(f"There is no text encoding {encoding!r}. Try cp1252.") from None
-        return notes
+            raise InputError(f"There is no text encoding {used!r}. Try cp1252.") from None
+        note = f"Read the text as {used}. Use encoding (--encoding) to override."
+        return [] if used in (encoding, "utf_8") else [note]
 
     def spool(self, stream: IO[Any], limit: int = MAX_BYTES) -> None:
         folder = TemporaryDirectory(prefix="metasight-", ignore_cleanup_errors=True)
-        path = Path(self._stack.enter_context(folder)) / "table"
-        with path.open("wb") as copy:
+        self.path = Path(self._stack.enter_context(folder)) / "table"
+        with self.path.open("wb") as copy:
             while block := stream.read(2**20):
                 copy.write(block.encode() if isinstance(block, str) else block)
                 _check_bytes(copy.tell(), limit)
-        self.path = path
 
     def unpack(self) -> None:
-        size, start = self.path.stat().st_size, self.start()
-        _check_bytes(size, MAX_BYTES)
+        _check_bytes(size := self.path.stat().st_size, MAX_BYTES)
         limit = min(MAX_BYTES, max(ALWAYS_UNPACKED, MAX_RATIO * size))
         try:
-            for magic, packer in _PACKERS.items():
-                if start.startswith(magic):
-                    with packer.open(self.path) as stream:
-                        self.spool(stream, limit)
+            if packer := _PACKERS.get(self.start(3)):
+                with packer.open(self.path) as stream:
+                    self.spool(stream, limit)
             if self.start(4) == b"PK\3\4":
-                self._unzip(limit)
+                with zipfile.ZipFile(self.path) as archive:
+                    _check_bytes(sum(member.file_size for member in archive.infolist()), limit)
+                    if _WORKBOOK_PARTS.isdisjoint(archive.namelist()):
+                        self.spool(archive.open(_only_file(archive)), limit)
         except (EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
             raise InputError(f"It cannot be unpacked ({error}). Get a fresh copy.") from None
-
-    def _unzip(self, limit: int) -> None:
-        with zipfile.ZipFile(self.path) as archive:
-            _check_bytes(sum(member.file_size for member in archive.infolist()), limit)
-            names = [n for n in archive.namelist() if n[-1:] != "/" and "__MACOSX" not in n]
-            if _WORKBOOK_PARTS.intersection(names):
-                return
-            if len(names) != 1:
-                raise InputError(
-                    f"The archive holds {len(names)} files ({listing(names)}). "
-                    "Unpack it and give one of them."
-                )
-            with archive.open(names[0]) as stream:
-                self.spool(stream, limit)
 
 
 @contextmanager
@@ -144,14 +115,41 @@ def opened(given: Given) -> Iterator[Source]:
         elif path.is_dir():
             raise InputError("It is a folder. Give one of the files in it.")
         elif path.exists():
-            with path.open("rb") as pipe:
-                source.spool(pipe)
+            source.spool(stack.enter_context(path.open("rb")))
         elif "://" in os.fspath(given):
             raise InputError("Only local files are read. Download it first.")
         else:
             raise InputError("There is no such file. Check the path.")
         source.unpack()
         yield source
+
+
+def _encoding_of(sample: bytes) -> str:
+    # A sample must not end inside a character, in any of the encodings.
+    end = len(sample)
+    while len(sample) == _SAMPLE_BYTES and end > 4 and not sample[end - 2 : end].isascii():
+        end -= 4
+    # Chunks of one byte turn off the guess by language, which takes UTF-8 tables for cp1252.
+    found = from_bytes(sample[:end], 1, 1, float("inf"), _ENCODINGS, language_threshold=2).best()
+    if found is None:
+        raise InputError(
+            "It is not a table in a known format or text encoding. "
+            "If it is text, give its encoding (--encoding), such as cp932."
+        )
+    return found.encoding
+
+
+def _only_file(archive: zipfile.ZipFile) -> str:
+    names = [
+        name
+        for name in archive.namelist()
+        if name[-1:] != "/" and not any(part.startswith(_CLUTTER) for part in Path(name).parts)
+    ]
+    if len(names) != 1:
+        raise InputError(
+            f"The archive holds {len(names)} files ({listing(names)}). Unpack it and give one."
+        )
+    return names[0]
 
 
 def _check_bytes(size: int, limit: int) -> None:
