@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import caching, event
 from numba.core.runtime import rtsys
 
@@ -39,6 +40,13 @@ class _Cache(caching.FunctionCache):
             return self._load_overload(sig, target_context)
 
 
+def frozen(array: np.ndarray) -> np.ndarray:
+    """A contiguous, read-only view. A kernel compiles anew for each other form of an argument."""
+    view = np.ascontiguousarray(array).view()
+    view.setflags(write=False)
+    return view
+
+
 class _CompileNotice(event.Listener):
     """Say once why a first run is slow. Loading a cached kernel raises no such event."""
 
@@ -63,14 +71,18 @@ def worker_count(n_jobs: int | None) -> int:
         return 1
     if n_jobs == 0 or n_jobs != int(n_jobs):
         raise InputError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}.")
+    if n_jobs > 0:
+        return int(n_jobs)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(n_jobs) if n_jobs > 0 else max(1, (cores or 1) + 1 + int(n_jobs))
+    return max(1, (cores or 1) + 1 + int(n_jobs))
 
 
 def thread_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
 ) -> list[Result]:
     """`function` over `items`, in order."""
+    if n_jobs == 1:
+        return [function(item) for item in items]
     items = list(items)
     workers = min(worker_count(n_jobs), len(items))
     if workers <= 1:

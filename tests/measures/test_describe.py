@@ -280,6 +280,22 @@ def test_a_new_version_changes_the_key(own_registry):
     assert len(keys) == 2
 
 
+def test_an_intermediate_of_version_0_leaves_the_key(own_registry):
+    measure(lambda X: 1, name="own")
+    before = settings_key(measures="own")
+
+    @intermediate(version=0)
+    def moved(X):
+        return 1
+
+    measure(lambda moved: moved, name="own")
+    assert settings_key(measures="own") == before
+
+
+def test_the_first_releases_stored_values_are_still_current():
+    assert settings_key(families=FAMILIES) == "2572f90f34ee4ac1"
+
+
 def test_the_transformer(tmp_path):
     tables = [blobs(rows) for rows in (40, 50, 60)]
     pd.DataFrame(tables[2][0], columns=list("abcd")).assign(label=tables[2][1]).to_csv(

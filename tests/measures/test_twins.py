@@ -1,18 +1,21 @@
 """Each kernel against a slow twin, SciPy or scikit-learn."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from measures import twins
 from measures.cases import assert_matches, blobs, one, unsummarised
 from scipy import stats
+from scipy.spatial.distance import cdist
 from sklearn import metrics
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from metasight.measures.shared import tree
-from metasight.measures.shared.distances import Points
-from metasight.measures.shared.nearest import nearest
+from metasight.compiled import frozen
+from metasight.measures.describe import describe
+from metasight.measures.shared import sampling, tree
+from metasight.measures.shared.nearest import nearest_by_gower, nearest_in_other_folds
 from metasight.measures.shared.normality import shapiro_wilk
 from metasight.measures.shared.scatter import solve_scatter
 from metasight.measures.shared.spanning_tree import spanning_tree
@@ -42,18 +45,43 @@ def test_the_graph(table):
 
 def test_the_spanning_tree_is_shortest(table):
     X = table[0]
-    parents = spanning_tree(twins.unit(X).T)
+    parents = spanning_tree(twins.unit(X).T, frozen(np.empty((0, 0), np.float32)))
     assert np.count_nonzero(parents == np.arange(len(X))) == 1
     assert twins.gower(X)[np.arange(len(X)), parents].sum() == pytest.approx(
         twins.spanning_length(X)
     )
 
 
-def test_nearest_rows_in_another_set():
-    (X, y), (Z, labels) = blobs(500, 6), blobs(260, 6, seed=1)
-    found = nearest(Points(Z.T), np.r_[labels, y], 2, against=Points(X.T))
-    wrong = y[metrics.pairwise_distances_argmin(Z, X)] != labels
-    assert found.enemy_is_nearer.tolist() == wrong.tolist()
+def test_distances_that_are_not_held_give_the_same_values(table, monkeypatch):
+    held = describe(*table, families="complexity")
+    monkeypatch.setattr(sampling, "GRAPH_ROWS", 0)
+    found = describe(*table, families="complexity", exact=True)
+    pd.testing.assert_series_equal(found.values, held.values)
+
+
+def awkward_points(kind, rows, random):
+    points = random.normal(size=(rows, 6))
+    if kind == "ties":
+        return points.round()
+    if kind == "far clusters":  # finer than single precision
+        return points + 1e9 * (random.random((rows, 1)) < 0.5)
+    if kind == "heavy tails":
+        return np.exp(12 * points) * 1e-20
+    return points[:, :1] if kind == "a line" else points
+
+
+@pytest.mark.parametrize("kind", ["plain", "ties", "far clusters", "heavy tails", "a line"])
+@pytest.mark.parametrize("rows", [2, 129, 700])
+def test_the_search_finds_the_first_nearest_row(kind, rows):
+    random = np.random.default_rng(rows)
+    points, queries = awkward_points(kind, rows, random), awkward_points(kind, 90, random)
+    fold = np.arange(rows) * min(rows, 3) // rows
+    squares = np.where(fold == fold[:, None], np.inf, cdist(points, points, "sqeuclidean"))
+    # Squares that agree to 12 digits tie.
+    first = (squares <= squares.min(axis=1, keepdims=True) * (1 + 1e-12)).argmax(axis=1)
+    assert nearest_in_other_folds(points, fold, 2).tolist() == first.tolist()
+    means = (cdist(queries, points, "cityblock") / points.shape[1]).astype(np.float32)
+    assert nearest_by_gower(queries, points, 2).tolist() == means.argmin(axis=1).tolist()
 
 
 def test_cluster_indices_are_scikit_learns(table):

@@ -58,9 +58,10 @@ def describe(
     if bootstrap:
         limits = intervals(values, table, settings, workers, bootstrap, confidence, progress)
     reasons = {name: run.reasons[name] for name in sorted(run.reasons) if name in plan.explained}
-    needs = {step.measure.name: step.needs for step in plan.steps}
     notes = (*table.notes, *_notes(table, run))
-    return Description(values, reasons, notes, settings, limits, run.vectors, needs, run.seconds)
+    return Description(
+        values, reasons, notes, settings, limits, run.vectors, plan.needs, run.seconds
+    )
 
 
 def _notes(table: Prepared, run: Run) -> list[str]:

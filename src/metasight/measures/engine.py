@@ -2,22 +2,22 @@
 
 import math
 import threading
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
-from time import perf_counter
+from itertools import compress
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 from metasight.compiled import thread_map
 from metasight.errors import InputError
 from metasight.measures.plan import Plan, Step
-from metasight.measures.registry import NODES, RELATIVE, Measure, Qualified, Undefined
+from metasight.measures.registry import NODES, RELATIVE, Measure, Summary, Undefined
 from metasight.measures.settings import Settings
 from metasight.measures.summaries import Vector
+from metasight.measures.values import Values
 from metasight.table.prepare import Prepared
 
 Progress = Callable[[int, int, str], None]
@@ -32,31 +32,37 @@ class Run:
         self.plan = plan
         self.reasons: dict[str, str] = {}
         self.vectors: dict[str, Vector] = {}
-        self.seconds: dict[str, float] = {}
         self.undefined: dict[str, str] = {}
-        self._seed = settings.seed
-        self._remarks: dict[str, str] = {}
-        self._known: dict[str, Any] = {
-            "table": table,
-            "settings": settings,
-            "seed": self._seed,
-            "n_jobs": n_jobs,
-        }
+        self._values = Values(table=table, settings=settings, seed=settings.seed, n_jobs=n_jobs)
+        self.seconds = self._values.seconds
 
     def execute(self, progress: Progress | None = None) -> np.ndarray:
         """The values, in the order of the plan's index."""
-        steps = self.plan.steps
+        steps, known, remarks = self.plan.steps, self._values.known, self._values.remarks
         values: list[float] = []
         of_step = {}
         with _one_blas_thread(), np.errstate(all="ignore"):
             self._run_side_by_side(progress)
             for done, step in enumerate(steps):
+                measure = step.measure
                 if progress:
-                    progress(done, len(steps), step.measure.name)
-                of_step[step.measure] = found = self._outputs(step)
+                    progress(done, len(steps), measure.name)
+                try:
+                    value = self._values.get(measure.name, step.fresh)
+                except Undefined as cause:
+                    found = self._undefined(step, str(cause))
+                else:
+                    found = (
+                        self._summarised(step, value)
+                        if measure.vector
+                        else self._single(measure, value)
+                    )
+                    if remarks:
+                        self._pass_on_remarks(step)
+                of_step[measure] = found
                 values += found
                 for name in step.frees:
-                    self._known.pop(name, None)
+                    known.pop(name, None)
         if progress:
             progress(len(steps), len(steps), "")
         if self.plan.ranked:
@@ -64,69 +70,37 @@ class Run:
         return np.array(values, dtype=float)[self.plan.shown]
 
     def _run_side_by_side(self, progress: Progress | None) -> None:
-        known, n_jobs = self._known, self._known["n_jobs"]
+        known, n_jobs = self._values.known, self._values.known["n_jobs"]
         if n_jobs == 1 or len(known["table"].columns) < _LONG_TABLE_ROWS:
             return
         needs = {name for step in self.plan.steps for name in step.needs}
         names = sorted(name for name in needs if NODES[name].side_by_side)
         for given in {given for name in names for given in NODES[name].inputs} & needs:
-            self._value(given)
+            with suppress(Undefined):
+                self._values.get(given)
 
         def run(at: int) -> None:
             if progress:
                 progress(0, len(self.plan.steps), names[at])
-            with np.errstate(all="ignore"):
-                self._value(names[at])
+            with np.errstate(all="ignore"), suppress(Undefined):
+                self._values.get(names[at])
 
         known["n_jobs"] = 1
         thread_map(run, range(len(names)), n_jobs)
         known["n_jobs"] = n_jobs
 
-    def _value(self, name: str) -> Any:
-        """The node's value, or the `Undefined` that stands for it."""
-        known = self._known
-        if name in known:
-            return known[name]
-        node = NODES[name]
-        arguments = []
-        for given in node.inputs:
-            if given == "rng":
-                argument = np.random.default_rng([self._seed, zlib.crc32(name.encode())])
-            elif isinstance(argument := self._value(given), Undefined):
-                known[name] = argument
-                return argument
-            arguments.append(argument)
-        start = perf_counter()
-        try:
-            value = node.function(*arguments)
-        except Undefined as reason:
-            # Its traceback would keep the function's arrays alive.
-            value = reason.with_traceback(None)
-        self.seconds[name] = perf_counter() - start
-        if isinstance(value, Qualified):
-            value, self._remarks[name] = value
-        if isinstance(value, np.ndarray):
-            value = value.view()
-            value.setflags(write=False)
-        known[name] = value
-        return value
+    def _undefined(self, step: Step, cause: str) -> Sequence[float]:
+        self.undefined[step.measure.name] = cause
+        self.reasons.update(dict.fromkeys(step.explained, f"Undefined. {cause}"))
+        return [math.nan] * len(step.outputs)
 
-    def _outputs(self, step: Step) -> list[float]:
-        measure = step.measure
-        value = self._value(measure.name)
-        if isinstance(value, Undefined):
-            self.undefined[measure.name] = str(value)
-            self.reasons.update(dict.fromkeys(step.explained, f"Undefined. {value}"))
-            return [math.nan] * len(step.outputs)
-        found = self._summarised(step, value) if measure.vector else self._single(measure, value)
-        for source, remark in self._remarks.items():
-            if source in step.needs:
-                for name in step.explained:
-                    self._explain(name, remark)
-        return found
+    def _pass_on_remarks(self, step: Step) -> None:
+        for source, remark in self._values.remarks.items():
+            for name in step.explained if source in step.needs else ():
+                self._explain(name, remark)
 
-    def _single(self, measure: Measure, value: Any) -> list[float]:
-        if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
+    def _single(self, measure: Measure, value: Any) -> Sequence[float]:
+        if not isinstance(value, (float, int)) and np.ndim(value):
             raise InputError(
                 f"Measure {measure.name!r} gave several numbers. Register it with vector=True."
             )
@@ -135,27 +109,20 @@ class Run:
         self._explain(measure.name, f"Undefined: {measure.undefined}.")
         return [math.nan]
 
-    def _summarised(self, step: Step, value: Any) -> list[float]:
+    def _summarised(self, step: Step, value: Any) -> Sequence[float]:
         measure = step.measure
         vector = self.vectors[measure.name] = value if isinstance(value, Vector) else Vector(value)
         if not vector.count:
             self.reasons.update(dict.fromkeys(step.explained, f"Undefined: {measure.undefined}."))
             return [math.nan] * len(step.outputs)
-        found: list[float] = []
-        for summary in self.plan.summaries:
-            result = summary.function(vector)
-            if summary.size == 1 and isinstance(result, float):
-                found.append(result)
-            elif np.size(result) == summary.size:
-                found += np.ravel(result).tolist()
-            else:
-                raise InputError(
-                    f"Summary {summary.name!r} gave {np.size(result)} numbers, not "
-                    f"{summary.size}. Register it with that size."
-                )
-        for at, name in enumerate(step.outputs):
-            if not math.isfinite(found[at]):
-                found[at] = math.nan
+        found: Sequence[float]
+        if read := self.plan.read_summaries:
+            found = read(vector)
+        else:
+            found = [number for one in self.plan.summaries for number in _numbers(one, vector)]
+        if not math.isfinite(sum(found)):
+            found = [number if math.isfinite(number) else math.nan for number in found]
+            for name in compress(step.outputs, map(math.isnan, found)):
                 self._explain(name, f"Undefined: {_why_no_summary(vector)}.")
         if vector.skipped:
             share = f"{vector.skipped:,.0f} of {vector.skipped + vector.count:,.0f}"
@@ -178,6 +145,18 @@ class Run:
             self.reasons[name] = f"{before} {sentence}" if before else sentence
 
 
+def _numbers(summary: Summary, vector: Vector) -> list[float]:
+    result = summary.function(vector)
+    if summary.size == 1 and isinstance(result, float):
+        return [result]
+    if np.size(result) != summary.size:
+        raise InputError(
+            f"Summary {summary.name!r} gave {np.size(result)} numbers, not {summary.size}. "
+            "Register it with that size."
+        )
+    return np.ravel(result).tolist()
+
+
 def _why_no_summary(vector: Vector) -> str:
     if vector.count == 1:
         return "the vector has one element, and this summary needs more"
@@ -187,13 +166,13 @@ def _why_no_summary(vector: Vector) -> str:
 
 
 @cache
-def _blas() -> ThreadpoolController:
+def _blas() -> list[LibController]:
     # Finding the libraries takes longer than describing a small table.
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 _lock = threading.Lock()
-_limits: list[Any] = []
+_lowered: list[list[tuple[LibController, int]]] = []
 
 
 @contextmanager
@@ -203,9 +182,12 @@ def _one_blas_thread() -> Iterator[None]:
     The limits are undone last first, whichever of several overlapping calls ends first.
     """
     with _lock:
-        _limits.append(_blas().limit(limits=1))
+        _lowered.append([(blas, was) for blas in _blas() if (was := blas.get_num_threads()) != 1])
+        for blas, _ in _lowered[-1]:
+            blas.set_num_threads(1)
     try:
         yield
     finally:
         with _lock:
-            _limits.pop().restore_original_limits()
+            for blas, was in _lowered.pop():
+                blas.set_num_threads(was)

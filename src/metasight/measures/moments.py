@@ -10,7 +10,13 @@ COUNT, LOW, HIGH, MEAN, SD, SKEWNESS, KURTOSIS, SKIPPED = range(8)
 UNWEIGHTED = np.empty(0)
 
 
-@kernel
+@kernel(fastmath=False)
+def _gap(value: float, shrink: float, origin: float, centre: float) -> float:
+    """Apart, so that the freedom to reorder sums does not reach these steps."""
+    return value * shrink - origin - centre if abs(value) < np.inf else 0.0
+
+
+@kernel(fastmath={"reassoc"})
 def moments(values: np.ndarray, counts: np.ndarray) -> tuple[float, ...]:
     """The fields named above, over the finite values. `counts` repeats each, or is empty."""
     weighted = len(counts) > 0
@@ -28,23 +34,31 @@ def moments(values: np.ndarray, counts: np.ndarray) -> tuple[float, ...]:
         return count, low, high, low, 0.0 if count > 1 else np.nan, np.nan, np.nan, skipped
 
     # A power of two scales without rounding; an origin near the data keeps a large offset out.
-    shrink = 2.0 ** -min(max(np.floor(np.log2(max(-low, high))), -1000.0), 1000.0)
+    shrink = math.ldexp(1.0, -min(max(math.frexp(max(-low, high))[1], -1000), 1000))
     origin = min(max(0.0, low), high) * shrink
     total = 0.0
     for at in range(len(values)):
-        if math.isfinite(values[at]):
-            total += (values[at] * shrink - origin) * (counts[at] if weighted else 1.0)
+        total += _gap(values[at], shrink, origin, 0.0) * (counts[at] if weighted else 1.0)
     centre = total / count
     second = third = fourth = 0.0
     for at in range(len(values)):
-        if math.isfinite(values[at]):
-            gap = values[at] * shrink - origin - centre
-            square = gap * gap * (counts[at] if weighted else 1.0)
-            second += square
-            third += square * gap
-            fourth += square * gap * gap
+        gap = _gap(values[at], shrink, origin, centre)
+        square = gap * gap * (counts[at] if weighted else 1.0)
+        second += square
+        third += square * gap
+        fourth += square * gap * gap
     variance = second / (count - 1)
     sd = math.sqrt(variance)
     skewness = third / count / (variance * sd)
     kurtosis = fourth / count / (variance * variance) - 3
     return count, low, high, (origin + centre) / shrink, sd / shrink, skewness, kurtosis, skipped
+
+
+@kernel
+def moments_of_rows(values: np.ndarray, found: np.ndarray) -> None:
+    """`found` gets one row per field."""
+    unweighted = np.zeros(0)
+    for row in range(len(values)):
+        fields = moments(values[row], unweighted)
+        for field in range(len(fields)):
+            found[field, row] = fields[field]

@@ -1,8 +1,10 @@
 """What a description will hold, worked out and checked before any data is seen."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,9 @@ import pandas as pd
 
 from metasight.errors import InputError, unknown_name
 from metasight.measures import registry
-from metasight.measures.registry import FAMILY_SETS, GIVEN, NODES, RELATIVE, Measure, Summary
+from metasight.measures.registry import FAMILY_SETS, GIVEN, NODES, RELATIVE, Measure, Node, Summary
 from metasight.measures.settings import Settings
+from metasight.measures.summaries import MOMENTS, Vector
 
 # Families that share a large intermediate run together, so that it can be freed early.
 _RUN_FIRST = ("general", "info-theory", "itemset", "statistical", "clustering", "complexity")
@@ -19,11 +22,15 @@ _RUN_FIRST = ("general", "info-theory", "itemset", "statistical", "clustering", 
 
 @dataclass(frozen=True)
 class Step:
-    """A measure, its output names, all that it needs, and what can be freed after it."""
+    """A measure, its output names, and all that it needs.
+
+    `fresh` is what no earlier step computes, inputs first. `frees` is what no later one reads.
+    """
 
     measure: Measure
     outputs: tuple[str, ...]
     needs: frozenset[str]
+    fresh: tuple[Node, ...]
     frees: tuple[str, ...]
 
     @property
@@ -47,6 +54,16 @@ class Plan:
     def explained(self) -> frozenset[str]:
         return frozenset(self.index) | {s.measure.name for s in self.steps if not s.outputs}
 
+    @cached_property
+    def read_summaries(self) -> Callable[[Vector], tuple[float, ...]] | None:
+        """Reads them all at once, where each is a moment that the vector already holds."""
+        fields = [MOMENTS.get(summary.function) for summary in self.summaries]
+        return attrgetter(*filter(None, fields)) if len(fields) > 1 and all(fields) else None
+
+    @cached_property
+    def needs(self) -> dict[str, frozenset[str]]:
+        return {step.measure.name: step.needs for step in self.steps}
+
 
 def output_names(**settings: Any) -> list[str]:
     """The names, in order, that `describe` returns with these keywords, for any table."""
@@ -61,6 +78,7 @@ def settings_key(**settings: Any) -> str:
 def key_of(settings: Settings) -> str:
     plan = plan_for(settings)
     used = sorted({name for step in plan.steps for name in step.needs})
+    used = [name for name in used if NODES[name].version]
     options = asdict(settings) | dict.fromkeys(("families", "measures", "summaries"))
     versions = [(name, NODES[name].version) for name in used]
     versions += sorted((summary.name, summary.version) for summary in plan.summaries)
@@ -100,12 +118,15 @@ def _plan(
     running.sort(key=lambda m: order.index(m.family))
 
     needs = [_needs(measure.name, ()) for measure in running]
+    fresh = _first_uses(needs)
     steps = []
-    for measure, needed, frees in zip(running, needs, _last_uses(running, needs), strict=True):
-        outputs = [f"{measure.name}.{label}" for label in labels]
-        steps.append(
-            Step(measure, tuple(outputs) if measure.vector else (measure.name,), needed, frees)
+    for measure, needed, nodes, frees in zip(
+        running, needs, fresh, _last_uses(running, fresh), strict=True
+    ):
+        outputs = (
+            [f"{measure.name}.{label}" for label in labels] if measure.vector else [measure.name]
         )
+        steps.append(Step(measure, tuple(outputs), frozenset(needed), nodes, frees))
     ranked = tuple(step for step in steps if step.measure in landmarkers)
     names = [name if step.measure in chosen else "" for step in steps for name in step.outputs]
     names += [f"{name}.{RELATIVE}" for step in ranked for name in step.outputs]
@@ -149,23 +170,29 @@ def _summary(name: str) -> Summary:
     return found
 
 
-def _needs(name: str, path: tuple[str, ...]) -> frozenset[str]:
+def _needs(name: str, path: tuple[str, ...]) -> list[str]:
+    """The node and all that it depends on, inputs first."""
     if name in path:
         raise InputError(f"These depend on each other: {' -> '.join((*path, name))}.")
     if name not in NODES:
         problem = unknown_name("input", name, ["X", "y", *GIVEN, *NODES])
         raise InputError(f"The parameters of {path[-1]!r} must name its inputs. {problem}")
     inputs = (given for given in NODES[name].inputs if given not in GIVEN)
-    return frozenset({name}).union(*(_needs(given, (*path, name)) for given in inputs))
+    return [*dict.fromkeys(need for given in inputs for need in _needs(given, (*path, name))), name]
 
 
-def _last_uses(running: list[Measure], needs: list[frozenset[str]]) -> list[tuple[str, ...]]:
+def _first_uses(needs: list[list[str]]) -> list[tuple[Node, ...]]:
+    found, computed = [], set[str]()
+    for needed in needs:
+        found.append(tuple(NODES[name] for name in needed if name not in computed))
+        computed.update(needed)
+    return found
+
+
+def _last_uses(running: list[Measure], fresh: list[tuple[Node, ...]]) -> list[tuple[str, ...]]:
     """For each step, the nodes that no later step reads."""
     last: dict[str, int] = {}
-    computed: set[str] = set()
-    for at, (measure, needed) in enumerate(zip(running, needs, strict=True)):
+    for at, (measure, nodes) in enumerate(zip(running, fresh, strict=True)):
         last[measure.name] = at
-        for name in needed - computed:
-            last |= {given: at for given in NODES[name].inputs if given not in GIVEN}
-        computed |= needed
+        last |= {given: at for node in nodes for given in node.inputs if given not in GIVEN}
     return [tuple(name for name in last if last[name] == at) for at in range(len(running))]

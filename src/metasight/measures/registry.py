@@ -17,6 +17,7 @@ An input is any other intermediate or measure, or one of these:
     settings  the `Settings` of the call
     seed      its seed
     rng       a NumPy generator of this function's own, from the seed and the function's name
+    make_rng  a function that gives that generator, for what seldom draws: making one is slow
     n_jobs    how many threads may run, 1 or more; BLAS is held to one meanwhile
 
 Inputs are computed once per table, from left to right, and only when something asks for them.
@@ -29,11 +30,15 @@ floating-point warnings are off, and a result that is not finite counts as undef
 import inspect
 import math
 import pkgutil
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache, wraps
+from functools import cache, cached_property, partial, wraps
 from importlib import import_module
+from operator import itemgetter
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from metasight.errors import InputError
 
@@ -41,9 +46,10 @@ PAPER = ("general", "statistical", "info-theory", "concept", "model-based", "lan
 PYMFE = (*PAPER, "clustering", "complexity", "itemset")
 RELATIVE = "relative"
 FAMILY_SETS = {"paper": PAPER, "pymfe": PYMFE, "all": (*PYMFE, RELATIVE, "missing", "probe")}
-GIVEN = ("table", "settings", "seed", "rng", "n_jobs")
+GIVEN = ("table", "settings", "seed", "rng", "make_rng", "n_jobs")
 
 Function = Callable[..., Any]
+MakeRng = Callable[[], np.random.Generator]
 
 
 class Undefined(Exception):
@@ -66,6 +72,22 @@ class Node:
     inputs: tuple[str, ...]
     version: int
     side_by_side: bool = field(default=False, kw_only=True)
+
+    @cached_property
+    def read(self) -> Callable[[dict[str, Any]], Any]:
+        """Gives its arguments, from the known values by name."""
+        if "rng" in self.inputs or "make_rng" in self.inputs:
+            return self._read_with_generator
+        if len(self.inputs) > 1:
+            return itemgetter(*self.inputs)
+        return lambda known: map(known.__getitem__, self.inputs)
+
+    def _read_with_generator(self, known: dict[str, Any]) -> list[Any]:
+        make_rng = partial(np.random.default_rng, [known["seed"], zlib.crc32(self.name.encode())])
+        return [
+            make_rng() if name == "rng" else make_rng if name == "make_rng" else known[name]
+            for name in self.inputs
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,8 +155,9 @@ def intermediate(
 ) -> Any:
     """Register a value that measures share, under the function's name.
 
-    `side_by_side` marks a small, costly value that cannot use threads on a long table. There,
-    such values get a thread each instead.
+    `version` 0 leaves it out of the keys of stored results, so that work can move into a new
+    intermediate without making them stale. `side_by_side` marks a small, costly value that cannot
+    use threads on a long table. There, such values get a thread each instead.
     """
 
     def register(function: Function) -> Function:

@@ -21,13 +21,20 @@ class Vector:
     def __init__(
         self, values: np.ndarray, *, counts: np.ndarray | None = None, scale: float = 1.0
     ) -> None:
-        self.values = np.array(values, dtype=float, order="C").reshape(-1)
-        self.values.setflags(write=False)
-        self.counts = None if counts is None else np.array(counts, dtype=float)
+        self.values = values = np.asarray(values, float).flatten()
+        values.setflags(write=False)
+        self.counts = counts = None if counts is None else np.array(counts, float)
         self.scale = scale
-        found = moments(self.values, UNWEIGHTED if self.counts is None else self.counts)
-        self.count, self.low, self.high, self.mean, self.sd = found[:5]
-        self.skewness, self.kurtosis, self.skipped = found[5:]
+        (
+            self.count,
+            self.low,
+            self.high,
+            self.mean,
+            self.sd,
+            self.skewness,
+            self.kurtosis,
+            self.skipped,
+        ) = moments(values, UNWEIGHTED if counts is None else counts)
 
     def written_out(self) -> np.ndarray:
         if self.counts is None:
@@ -159,3 +166,7 @@ def powersum(vector: Vector) -> float:
     """Sum of squares."""
     length = pnorm(vector)
     return length * length
+
+
+# The summaries that are a field of the vector.
+MOMENTS = {mean: "mean", sd: "sd", min_: "low", max_: "high"}

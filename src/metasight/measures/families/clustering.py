@@ -67,7 +67,8 @@ def sil(class_distances: ClassDistances) -> float:
     means = to_class / sizes[:, None]
     means[own] = np.inf
     outside = means.min(axis=0)
-    return np.nansum((outside - inside) / np.maximum(inside, outside)) / len(codes)
+    widths = (outside - inside) / np.maximum(inside, outside)
+    return widths[~np.isnan(widths)].sum() / len(codes)
 
 
 @clustering(source="Souza 2010")
@@ -75,7 +76,8 @@ def int_(class_distances: ClassDistances, pair_view: View) -> float:
     """Mean, over the pairs of classes, of the mean distance between their rows."""
     sizes = class_distances.sizes
     means = class_distances.between / sizes / sizes[:, None]
-    return means[np.tri(len(sizes), k=-1, dtype=bool)].mean() * pair_view.yardstick
+    means.flat[:: len(sizes) + 1] = 0
+    return means.sum() / (len(sizes) * (len(sizes) - 1)) * pair_view.yardstick
 
 
 @clustering(undefined=_POINTS, source="Dunn 1974")
@@ -97,7 +99,7 @@ def pb(class_distances: ClassDistances) -> float:
     if variance <= 1e-13 * mean**2:
         return math.nan
     covariance = class_distances.between.trace() / 2 / pairs - share * mean
-    return np.clip(covariance / np.sqrt(variance * share * (1 - share)), -1, 1)
+    return np.maximum(np.minimum(covariance / np.sqrt(variance * share * (1 - share)), 1), -1)
 
 
 @clustering(cost="n d", grows=True, undefined=_POINTS, source="Calinski 1974")
@@ -113,13 +115,8 @@ def ch(by_class: ByClass, sums_of_squares: tuple[np.ndarray, np.ndarray], nr_ins
 )
 def vdb(by_class: ByClass) -> float:
     """The Davies-Bouldin index: each class's worst ratio of spread to separation, averaged."""
-    weights, classes = by_class.stretch**2, range(len(by_class.sizes))
-    spreads = np.array([np.sqrt(by_class.residuals(c) ** 2 @ weights).mean() for c in classes])
-    gaps = np.sqrt([(by_class.means - centre) ** 2 @ weights for centre in by_class.means])
-    ratios = (spreads + spreads[:, None]) / gaps
-    np.fill_diagonal(ratios, 0)
-    # Centres that differ only by rounding would give an arbitrary huge number.
-    return ratios.max(axis=1).mean() if ratios.max() < 1e12 else math.nan
+    weights, starts = by_class.stretch**2, by_class.starts
+    return _davies_bouldin(by_class.points, starts, by_class.means, weights)
 
 
 @clustering(cost="n")
@@ -132,6 +129,37 @@ def nre(class_ent: float) -> float:
 def sc(class_sizes: np.ndarray) -> int:
     """Number of classes with fewer than 15 rows."""
     return int(np.count_nonzero(class_sizes < _SMALL_CLASS))
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _davies_bouldin(
+    points: np.ndarray, starts: np.ndarray, means: np.ndarray, weights: np.ndarray
+) -> float:
+    spreads, total = np.zeros(len(means)), 0.0
+    for code in range(len(means)):
+        for row in range(starts[code], starts[code + 1]):
+            spreads[code] += _distance(points[row], means[code], weights)
+        spreads[code] /= starts[code + 1] - starts[code]
+    for code in range(len(means)):
+        worst = 0.0
+        for other in range(len(means)):
+            gap = _distance(means[code], means[other], weights)
+            ratio = 0.0 if other == code else (spreads[code] + spreads[other]) / gap
+            # Centres that differ only by rounding would give an arbitrary huge number.
+            if not ratio < 1e12:
+                return np.nan
+            worst = max(worst, ratio)
+        total += worst
+    return total / len(means)
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _distance(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> np.float64:
+    total = 0.0
+    for at in range(len(weights)):
+        gap = first[at] - second[at]
+        total += gap * gap * weights[at]
+    return np.sqrt(total)
 
 
 @kernel(fastmath={"reassoc", "contract", "nsz"})

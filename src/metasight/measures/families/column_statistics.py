@@ -1,12 +1,14 @@
 """The statistical family's measures of one column at a time. They skip missing cells."""
 
+import math
 from functools import partial
 from math import inf
 
 import numpy as np
 
+from metasight.compiled import frozen, kernel
 from metasight.measures import moments
-from metasight.measures.registry import Qualified, intermediate, measure
+from metasight.measures.registry import MakeRng, Qualified, intermediate, measure
 from metasight.measures.settings import Settings
 from metasight.measures.shared import sampling
 from metasight.measures.shared.normality import shapiro_wilk
@@ -28,7 +30,9 @@ _MAD_TO_SD = 1.4826
 @intermediate
 def column_moments(encoded: np.ndarray) -> np.ndarray:
     """One row per field of `moments`."""
-    return np.array([moments.moments(column, moments.UNWEIGHTED) for column in encoded]).T
+    found = np.empty((moments.SKIPPED + 1, len(encoded)))
+    moments.moments_of_rows(frozen(encoded), found)
+    return found
 
 
 @intermediate
@@ -45,6 +49,14 @@ def ordered(encoded: np.ndarray) -> np.ndarray:
 @intermediate
 def quartiles(ordered: np.ndarray, filled: np.ndarray) -> np.ndarray:
     return quantiles(ordered, filled, _QUARTILES).T
+
+
+@intermediate(version=0)
+def power_means(encoded: np.ndarray, column_moments: np.ndarray) -> np.ndarray:
+    """The geometric means, above the harmonic ones."""
+    found = np.empty((2, len(encoded)))
+    _power_means(frozen(encoded), column_moments[moments.LOW], found)
+    return found
 
 
 @per_column
@@ -96,23 +108,15 @@ def kurtosis(column_moments: np.ndarray) -> np.ndarray:
 
 
 @per_column(bounds=(0, inf), undefined=_NEGATIVE, source="Ali 2006")
-def g_mean(encoded: np.ndarray, column_moments: np.ndarray) -> np.ndarray:
+def g_mean(power_means: np.ndarray) -> np.ndarray:
     """Each column's geometric mean."""
-    low = column_moments[moments.LOW]
-    means = np.where(low == 0, 0, np.nan)
-    positive = encoded[low > 0]
-    means[low > 0] = np.exp(_mean_of_filled(np.log(positive, out=positive)))
-    return means
+    return power_means[0]
 
 
 @per_column(bounds=(0, inf), undefined=_NEGATIVE, source="Ali 2006")
-def h_mean(encoded: np.ndarray, column_moments: np.ndarray) -> np.ndarray:
+def h_mean(power_means: np.ndarray) -> np.ndarray:
     """Each column's harmonic mean."""
-    low = column_moments[moments.LOW]
-    means = np.where(low == 0, 0, np.nan)
-    positive, least = encoded[low > 0], low[low > 0]
-    means[low > 0] = least / _mean_of_filled(np.divide(least[:, None], positive, out=positive))
-    return means
+    return power_means[1]
 
 
 @from_order
@@ -130,17 +134,17 @@ def iq_range(quartiles: np.ndarray) -> np.ndarray:
 @from_order(bounds=(0, inf), source="Ali 2006")
 def mad(ordered: np.ndarray, filled: np.ndarray, median: np.ndarray) -> np.ndarray:
     """Each column's median distance from its median, times 1.4826."""
-    distances = ordered - median[:, None]
-    np.abs(distances, out=distances).sort()
-    return quantiles(distances, filled, _QUARTILES[1:2])[:, 0] * _MAD_TO_SD
+    found = np.empty(len(ordered))
+    _median_distances(frozen(ordered), filled, frozen(median), found)
+    return found * _MAD_TO_SD
 
 
 @from_order
 def t_mean(ordered: np.ndarray, filled: np.ndarray) -> np.ndarray:
     """Each column's mean without its lowest and highest fifth."""
-    cut, place = (filled * 0.2).astype(np.intp), np.arange(ordered.shape[1])
-    kept = (place >= cut[:, None]) & (place < (filled - cut)[:, None])
-    return ordered.sum(axis=1, where=kept) / (filled - 2 * cut)
+    found = np.empty(len(ordered))
+    _trimmed_means(frozen(ordered), filled, found)
+    return found
 
 
 @statistical(bounds=(0, inf), cost="d n log n", source="Kopf 2002")
@@ -153,11 +157,11 @@ def nr_outliers(quartiles: np.ndarray, column_moments: np.ndarray) -> int:
 
 @statistical(bounds=(0, inf), cost="d n log n", source="Kopf 2000")
 def nr_norm(
-    encoded: np.ndarray, ordered: np.ndarray, settings: Settings, rng: np.random.Generator
+    encoded: np.ndarray, ordered: np.ndarray, settings: Settings, make_rng: MakeRng
 ) -> int | Qualified:
     """Number of columns that the Shapiro-Wilk test does not reject at 5%. A constant passes."""
     total = encoded.shape[1]
-    chosen = sampling.at_most(sampling.NORMALITY_ROWS, total, "rows", settings.exact, rng)
+    chosen = sampling.at_most(sampling.NORMALITY_ROWS, total, "rows", settings.exact, make_rng)
     if not isinstance(chosen, Qualified):
         return int(np.count_nonzero(shapiro_wilk(ordered) > 0.05))
     sample = np.sort(encoded.take(chosen.value, axis=1))
@@ -170,6 +174,47 @@ def sparsity(distinct_counts: np.ndarray, filled_counts: np.ndarray) -> np.ndarr
     return (filled_counts / distinct_counts - 1) / (filled_counts - 1)
 
 
-def _mean_of_filled(values: np.ndarray) -> np.ndarray:
-    known = ~np.isnan(values)
-    return values.sum(axis=1, where=known) / known.sum(axis=1)
+@kernel
+def _power_means(values: np.ndarray, lows: np.ndarray, found: np.ndarray) -> None:
+    for column in range(len(values)):
+        low = lows[column]
+        if not low > 0:
+            found[0, column] = found[1, column] = 0.0 if low == 0 else np.nan
+            continue
+        count, logs, product, inverses = 0, 0.0, 1.0, 0.0
+        for value in values[column]:
+            if math.isnan(value):
+                continue
+            count, inverses = count + 1, inverses + low / value
+            # A logarithm is slow, so one is taken only when the product nears its limits.
+            if 1e-200 < product * value < 1e200:
+                product *= value
+            else:
+                logs, product = logs + math.log(product) + math.log(value), 1.0
+        found[0, column] = math.exp((logs + math.log(product)) / count)
+        found[1, column] = low / (inverses / count)
+
+
+@kernel
+def _median_distances(
+    ordered: np.ndarray, filled: np.ndarray, medians: np.ndarray, found: np.ndarray
+) -> None:
+    """The values within some distance are one run of a sorted column, so no sort is needed."""
+    for column in range(len(ordered)):
+        values, count, median = ordered[column], filled[column], medians[column]
+        lower = upper = np.inf
+        for near in ((count + 1) // 2, count // 2 + 1):
+            lower, upper = upper, np.inf
+            for first in range(count - near + 1):
+                upper = min(upper, max(median - values[first], values[first + near - 1] - median))
+        found[column] = upper - (upper - lower) / 2
+
+
+@kernel(fastmath={"reassoc"})
+def _trimmed_means(ordered: np.ndarray, filled: np.ndarray, found: np.ndarray) -> None:
+    for column in range(len(ordered)):
+        cut = int(filled[column] * 0.2)
+        kept, total = ordered[column, cut : filled[column] - cut], 0.0
+        for at in range(len(kept)):
+            total += kept[at]
+        found[column] = total / np.float64(len(kept))

@@ -1,10 +1,11 @@
 """The complexity family's measures of overlap, dimension and balance."""
 
 import math
+from functools import partial
 
 import numpy as np
 
-from metasight.compiled import kernel, thread_map
+from metasight.compiled import frozen, kernel, thread_map
 from metasight.measures.registry import intermediate
 from metasight.measures.shared.classes import ByClass, ClassPairs, complexity
 from metasight.measures.shared.numeric import View
@@ -25,29 +26,21 @@ def f1(sums_of_squares: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
 @complexity(vector=True, cost="q n d²")
 def f1v(by_class: ByClass, class_pairs: ClassPairs, matrix_columns: slice | np.ndarray) -> Vector:
     """1 / (1 + Fisher's ratio along the best direction), for each pair of classes."""
-    means, found = by_class.means[:, matrix_columns], []
+    points, means = (frozen(part[:, matrix_columns]) for part in (by_class.points, by_class.means))
+    found = []
     for pair in class_pairs.pairs:
         # With the gap g as one more row, 1 - g'(W + gg')⁺g is the value, even for a singular W.
-        gap = (means[pair[0]] - means[pair[1]])[None]
-        rows = np.concatenate([gap, *(by_class.members(code)[:, matrix_columns] for code in pair)])
-        middle = 1 + by_class.sizes[pair[0]]
-        for part, code in zip((rows[1:middle], rows[middle:]), pair, strict=True):
-            part -= means[code]
-            part *= math.sqrt(len(part) / max(len(part) - 1, 1) / (len(rows) - 1))
-        found.append(1 - np.vdot(solve_scatter(rows, gap)[0], gap))
-    return Vector(np.clip(found, 0, 1), scale=class_pairs.scale)
+        rows = _gap_and_residuals(points, means, by_class.starts, pair)
+        found.append(min(max(1 - np.vdot(solve_scatter(rows, rows[:1])[0], rows[0]), 0), 1))
+    return Vector(np.array(found), scale=class_pairs.scale)
 
 
 @complexity(vector=True, cost="n d")
 def f2(by_class: ByClass, class_pairs: ClassPairs) -> Vector:
     """For each pair of classes, the product over varying columns of the overlap's share."""
-    volumes = []
-    for first, second in class_pairs.pairs:
-        low, high = by_class.low, by_class.high
-        overlap = np.minimum(high[first], high[second]) - np.maximum(low[first], low[second])
-        span = np.maximum(high[first], high[second]) - np.minimum(low[first], low[second])
-        volumes.append(np.prod(np.maximum(overlap, 0) / span, where=span > 0))
-    return Vector(np.array(volumes), scale=class_pairs.scale)
+    volumes = np.ones(len(class_pairs.pairs))
+    _shrink_to_overlaps(by_class.low, by_class.high, class_pairs.pairs, volumes)
+    return Vector(volumes, scale=class_pairs.scale)
 
 
 @complexity(vector=True, cost="q n d")
@@ -98,27 +91,61 @@ def c1(rival_sizes: np.ndarray, class_ent: float) -> float:
 def c2(rival_sizes: np.ndarray) -> float:
     """1 - 1 / the imbalance ratio: 0 for balanced classes."""
     odds = rival_sizes / (rival_sizes.sum() - rival_sizes)
-    return max(1 - 1 / (odds.mean() * (len(odds) - 1)), 0)
+    return max(1 - len(odds) / (odds.sum() * (len(odds) - 1)), 0)
 
 
 def _shares_in_overlap(
     by_class: ByClass, class_pairs: ClassPairs, rounds: int, n_jobs: int
 ) -> Vector:
-    starts = by_class.starts
-
-    def share(pair: tuple[int, int]) -> float:
-        rows = np.concatenate([np.arange(starts[code], starts[code + 1]) for code in pair])
-        return _rows_in_overlap(by_class.points, rows, starts[pair[1]], rounds) / len(rows)
-
+    share = partial(_share_in_overlap, by_class.points, by_class.starts, rounds)
     threads = threads_for(by_class.points.size * min(rounds, 10), n_jobs)
     return Vector(np.array(thread_map(share, class_pairs.pairs, threads)), scale=class_pairs.scale)
 
 
 @kernel
-def _rows_in_overlap(points: np.ndarray, rows: np.ndarray, second: int, rounds: int) -> int:
-    """Each round keeps the overlap of the best unused column. The second class starts at
-    row `second`."""
-    columns, count = points.shape[1], len(rows)
+def _gap_and_residuals(
+    points: np.ndarray, means: np.ndarray, starts: np.ndarray, pair: np.ndarray
+) -> np.ndarray:
+    """The gap between the means, above rows whose scatter is the size-weighted covariance."""
+    count = starts[pair[0] + 1] - starts[pair[0]] + starts[pair[1] + 1] - starts[pair[1]]
+    rows, place = np.empty((count + 1, points.shape[1])), 1
+    for column in range(points.shape[1]):
+        rows[0, column] = means[pair[0], column] - means[pair[1], column]
+    for code in pair:
+        size = starts[code + 1] - starts[code]
+        weight = math.sqrt(size / max(size - 1, 1) / count)
+        for row in range(starts[code], starts[code + 1]):
+            for column in range(points.shape[1]):
+                rows[place, column] = (points[row, column] - means[code, column]) * weight
+            place += 1
+    return rows
+
+
+@kernel
+def _shrink_to_overlaps(
+    low: np.ndarray, high: np.ndarray, pairs: np.ndarray, volumes: np.ndarray
+) -> None:
+    for at in range(len(pairs)):
+        for column in range(low.shape[1]):
+            lows = low[pairs[at, 0], column], low[pairs[at, 1], column]
+            highs = high[pairs[at, 0], column], high[pairs[at, 1], column]
+            span = max(highs) - min(lows)
+            if span > 0:
+                volumes[at] *= max(min(highs) - max(lows), 0.0) / span
+
+
+@kernel
+def _share_in_overlap(
+    points: np.ndarray, starts: np.ndarray, rounds: int, pair: np.ndarray
+) -> float:
+    """Each round keeps the overlap of the best unused column."""
+    columns, second = points.shape[1], starts[pair[1]]
+    total = starts[pair[0] + 1] - starts[pair[0]] + starts[pair[1] + 1] - second
+    rows, count = np.zeros(total, np.int64), 0
+    for code in pair:
+        for row in range(starts[code], starts[code + 1]):
+            rows[count] = row
+            count += 1
     lows, highs = np.zeros((2, columns)), np.zeros((2, columns))
     inside, used = np.zeros(columns, np.int64), np.zeros(columns, np.int64)
     for _ in range(rounds):
@@ -151,4 +178,4 @@ def _rows_in_overlap(points: np.ndarray, rows: np.ndarray, second: int, rounds: 
                 rows[kept] = rows[at]
                 kept += 1
         count = kept
-    return count
+    return count / total

@@ -17,7 +17,8 @@ from metasight.measures.summaries import Vector
 
 concept = partial(measure, family="concept", vector=True, bounds=(0, math.inf), cost="n² d")
 
-_SMOOTH, _SMOOTH_RIVAL, _SMOOTH_DISTANCE, _STEP, _STEP_RIVAL = range(5)
+# A row's sums over the rest of its class, then over other classes, then over all.
+_SMOOTH, _STEP, _SMOOTH_RIVAL, _STEP_RIVAL, _SMOOTH_DISTANCE = range(5)
 _ALONE = "every other row is too far from the row to have any weight"
 # A distance that is whole on paper stays in its own step.
 _ROUNDING = 1e-9
@@ -27,16 +28,19 @@ _SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(10))
 
 @intermediate
 def weight_sums(pair_view: View, n_jobs: int) -> np.ndarray:
-    """For each row, the five sums over all other rows."""
+    """For each row, the five sums, of which the first two now include the rivals."""
     if len(pair_view) < 2:
         raise Undefined("There is only one row.")
-    diagonal = math.sqrt(len(pair_view.values))
+    diagonal, order = math.sqrt(len(pair_view.values)), pair_view.strata.argsort(kind="stable")
+    ends = np.bincount(pair_view.strata).cumsum()[pair_view.strata[order]]
 
     def visit(*arguments: object) -> None:
-        _add_weights(*arguments, pair_view.strata, diagonal)
+        _add_weights(*arguments, ends, diagonal)
 
-    points = Points(pair_view.min_max_scaled())
-    sums = np.add.reduce(sweep(points, visit, np.zeros((5, len(pair_view))), n_jobs))
+    points = Points(pair_view.min_max_scaled().take(order, axis=1))
+    sums = np.empty((5, len(pair_view)))
+    sums[:, order] = sum(sweep(points, visit, np.zeros(sums.shape), n_jobs))
+    sums[:_SMOOTH_RIVAL] += sums[_SMOOTH_RIVAL:_SMOOTH_DISTANCE]
     return sums * ((pair_view.total - 1) / (len(pair_view) - 1))
 
 
@@ -90,47 +94,32 @@ def _add_weights(
     first_column: int,
     columns: int,
     sums: np.ndarray,
-    labels: np.ndarray,
+    ends: np.ndarray,
     diagonal: float,
 ) -> None:
+    """The rows are in class order, and `ends` is where each one's class ends."""
     smooth = np.empty(columns)
     for row in range(first_row, first_row + rows):
-        start, stop = max(first_column, row + 1), first_column + columns
-        distances, theirs = (
-            tile[row - first_row, start - first_column : columns],
-            labels[start:stop],
-        )
-        # Several short loops overlap their slow steps better than one long one.
-        for at in range(len(distances)):
-            distance = distances[at] = math.sqrt(distances[at])
-            smooth[at] = -2 * distance / max(diagonal - distance, _ROUNDING)
-        for at in range(len(distances)):
-            smooth[at] = _power(smooth[at])
-
-        label = labels[row]
-        everyone, rivals = sums[_SMOOTH, start:stop], sums[_SMOOTH_RIVAL, start:stop]
-        lengths = sums[_SMOOTH_DISTANCE, start:stop]
-        total = rival_total = length_total = 0.0
-        for at in range(len(distances)):
-            weight, length = smooth[at], smooth[at] * distances[at]
-            rival = weight if theirs[at] != label else 0.0
-            total, rival_total = total + weight, rival_total + rival
-            length_total += length
-            everyone[at] += weight
-            rivals[at] += rival
-            lengths[at] += length
-        sums[_SMOOTH, row] += total
-        sums[_SMOOTH_RIVAL, row] += rival_total
-        sums[_SMOOTH_DISTANCE, row] += length_total
-
-        everyone, rivals = sums[_STEP, start:stop], sums[_STEP_RIVAL, start:stop]
-        total = rival_total = 0.0
-        for at in range(len(distances)):
-            steps = min(max(np.ceil(distances[at] - _ROUNDING), 1.0), -_LEAST_POWER)
-            weight = _whole_power(-steps)
-            rival = weight if theirs[at] != label else 0.0
-            total, rival_total = total + weight, rival_total + rival
-            everyone[at] += weight
-            rivals[at] += rival
-        sums[_STEP, row] += total
-        sums[_STEP_RIVAL, row] += rival_total
+        start, last = max(first_column, row + 1), first_column + columns
+        middle = min(max(ends[row], start), last)
+        for low, high, kind in ((start, middle, _SMOOTH), (middle, last, _SMOOTH_RIVAL)):
+            distances = tile[row - first_row, low - first_column : high - first_column]
+            smooths, steps = sums[kind, low:high], sums[kind + _STEP, low:high]
+            lengths = sums[_SMOOTH_DISTANCE, low:high]
+            smooth_total = step_total = length_total = 0.0
+            for at in range(len(distances)):
+                distance = distances[at] = math.sqrt(distances[at])
+                smooth[at] = -2 * distance / max(diagonal - distance, _ROUNDING)
+                count = min(max(np.ceil(distance - _ROUNDING), 1.0), -_LEAST_POWER)
+                step = _whole_power(-count)
+                step_total += step
+                steps[at] += step
+            for at in range(len(distances)):
+                weight = _power(smooth[at])
+                smooth_total += weight
+                length_total += weight * distances[at]
+                smooths[at] += weight
+                lengths[at] += weight * distances[at]
+            sums[kind, row] += smooth_total
+            sums[kind + _STEP, row] += step_total
+            sums[_SMOOTH_DISTANCE, row] += length_total

@@ -1,10 +1,12 @@
 """Entropies and concentrations of the discrete view, in bits."""
 
+import math
 from functools import partial
 from math import inf
 
 import numpy as np
 
+from metasight.compiled import frozen, kernel
 from metasight.measures.registry import intermediate, measure
 from metasight.measures.shared.discrete import ItemPairs, Items
 from metasight.measures.summaries import Vector
@@ -20,33 +22,35 @@ _UNINFORMATIVE = "no column says anything about the class"
 @intermediate
 def guess_rates(items: Items) -> np.ndarray:
     """The chance that two rows share an item, for each column; NaN for a constant one."""
-    rates = items.per_column((items.sizes / len(items.cells)) ** 2)
-    return np.where(rates < 1, rates, np.nan)
+    rates = _agreements(frozen(items.sizes[None]), items.starts)
+    rates[rates >= 1] = np.nan
+    return rates
 
 
 @information(cost="n")
 def class_ent(class_sizes: np.ndarray) -> float:
     """Entropy of the class."""
-    return _entropy_terms(class_sizes / class_sizes.sum()).sum()
+    return _entropies(class_sizes[None], np.array((0, len(class_sizes))))[0]
 
 
 @information(vector=True)
 def attr_ent(items: Items) -> np.ndarray:
     """Entropy of each column."""
-    return items.per_column(_entropy_terms(items.sizes / len(items.cells)))
+    return _entropies(frozen(items.sizes[None]), items.starts)
 
 
 @information(vector=True)
 def joint_ent(class_by_item: np.ndarray, items: Items) -> np.ndarray:
     """Joint entropy of each column and the class."""
-    return items.per_column(_entropy_terms(class_by_item / len(items.cells)).sum(axis=0))
+    return _entropies(class_by_item, items.starts)
 
 
 @information(vector=True)
 def mut_inf(class_ent: float, attr_ent: np.ndarray, joint_ent: np.ndarray) -> np.ndarray:
     """Mutual information between each column and the class."""
     shared = attr_ent + class_ent - joint_ent
-    return np.where(shared > 1e-13, shared, 0)
+    shared[shared <= 1e-13] = 0
+    return shared
 
 
 @information(undefined=_UNINFORMATIVE)
@@ -66,22 +70,60 @@ def class_conc(
     class_sizes: np.ndarray, class_by_item: np.ndarray, items: Items, guess_rates: np.ndarray
 ) -> np.ndarray:
     """Goodman and Kruskal's tau for predicting each column from the class."""
-    agreement = items.per_column((1 / class_sizes) @ class_by_item**2)
-    return _tau(agreement / len(items.cells), guess_rates)
+    taus = (_agreements(class_by_item, items.starts) - guess_rates) / (1 - guess_rates)
+    return np.minimum(np.maximum(taus, 0), 1)
 
 
 @concentration(cost="n p²", undefined="a column of the pair is constant")
 def attr_conc(item_pairs: ItemPairs, guess_rates: np.ndarray, nr_inst: int) -> Vector:
     """Goodman and Kruskal's tau for predicting each column from each other."""
-    rates = guess_rates[item_pairs.columns]
-    tau = _tau(item_pairs.agreement / nr_inst, rates)
-    tau[np.isnan(rates)] = np.nan
-    return Vector(tau[~np.eye(len(tau), dtype=bool)], scale=item_pairs.scale)
+    taus = _pair_taus(item_pairs.agreement, nr_inst, guess_rates[item_pairs.columns])
+    return Vector(taus, scale=item_pairs.scale)
 
 
-def _entropy_terms(shares: np.ndarray) -> np.ndarray:
-    return shares * np.log2(1 / np.maximum(shares, 1e-300))
+@kernel
+def _entropies(counts: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Of each column's part of a table of `counts` by group and item."""
+    found = np.zeros(len(starts) - 1)
+    total = 0
+    for group in range(len(counts)):
+        for item in range(starts[1]):
+            total += counts[group, item]
+    for group in range(len(counts)):
+        for column in range(len(found)):
+            for count in counts[group, starts[column] : starts[column + 1]]:
+                if count:
+                    found[column] += count / total * math.log2(total / count)
+    return found
 
 
-def _tau(informed: np.ndarray, blind: np.ndarray) -> np.ndarray:
-    return np.minimum(np.maximum((informed - blind) / (1 - blind), 0), 1)
+@kernel
+def _agreements(counts: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """For each column, the chance that a row shares its item with one drawn from its group."""
+    found, total = np.zeros(len(starts) - 1), 0
+    for group in range(len(counts)):
+        size = 0
+        for item in range(starts[1]):
+            size += counts[group, item]
+        for column in range(len(found)):
+            squares = 0
+            for count in counts[group, starts[column] : starts[column + 1]]:
+                squares += count * count
+            found[column] += squares / size
+        total += size
+    for column in range(len(found)):
+        found[column] /= total
+    return found
+
+
+@kernel
+def _pair_taus(agreement: np.ndarray, rows: int, rates: np.ndarray) -> np.ndarray:
+    taus, place = np.zeros(len(rates) * (len(rates) - 1)), 0
+    for known in range(len(rates)):
+        for guessed in range(len(rates)):
+            if guessed != known:
+                tau = (agreement[known, guessed] / rows - rates[guessed]) / (1 - rates[guessed])
+                constant = math.isnan(rates[known] + rates[guessed])
+                taus[place] = np.nan if constant else min(max(tau, 0.0), 1.0)
+                place += 1
+    return taus

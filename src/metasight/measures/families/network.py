@@ -11,7 +11,7 @@ import numpy as np
 from metasight.compiled import kernel, thread_map
 from metasight.measures.registry import intermediate
 from metasight.measures.shared.classes import complexity
-from metasight.measures.shared.distances import TILE, Points
+from metasight.measures.shared.gower import Gower
 from metasight.measures.shared.numeric import View
 from metasight.measures.shared.sampling import threads_for
 from metasight.measures.summaries import Vector
@@ -20,7 +20,11 @@ network = partial(complexity, cost="n² d")
 
 _NEAR_SHARE = 0.15
 _MOST_STEPS = 300
-_STEPS_PER_CHECK = 8
+# Few graphs need under 12 steps, and a check costs as much as several on a small one.
+_FEWEST_STEPS, _STEPS_PER_CHECK = 12, 6
+# After these guesses at a row's reach, halving takes over, which cannot stall.
+_SECANT_TRIES = 12
+_INFINITE_BITS = 0x7F800000
 
 
 class Graph(NamedTuple):
@@ -36,25 +40,26 @@ class Graph(NamedTuple):
 
 
 @intermediate
-def graph(rival_sizes: np.ndarray, graph_view: View, n_jobs: int) -> Graph:
-    rows = len(graph_view)
-    points = Points(graph_view.min_max_scaled(), gower=True)
+def graph(rival_sizes: np.ndarray, graph_view: View, held_gower: np.ndarray, n_jobs: int) -> Graph:
+    rows, codes = len(graph_view), graph_view.strata.astype(np.int32)
+    gower = Gower(graph_view.min_max_scaled(), held_gower)
     near = max(round(rows * _NEAR_SHARE), 1)
-    bits = np.zeros((rows, -(-rows // 64)), np.int64)
+    reaches, lasts = np.empty(rows, np.int32), np.empty(rows, np.int32)
+    bits = np.empty((rows, -(-rows // 64)), np.int64)
 
-    def link(first: int) -> None:
-        strip = points.strip(first, points, np.float32)
-        np.fill_diagonal(strip[:, first:], np.inf)
-        # Positive floats are in the order of their bits, and integers partition faster.
-        keys = strip.view(np.int32)
-        nearest = np.partition(keys, near - 1)
-        _link(keys, nearest, near, first, graph_view.strata, bits[first : first + TILE])
+    # Positive floats are in the order of their bits, and integers' extremes are vectorised.
+    def find_reaches(strip: np.ndarray, first: int) -> None:
+        _find_reaches(strip.view(np.int32), near, reaches[first:], lasts[first:])
 
-    thread_map(link, points.firsts, points.threads(n_jobs))
-    _mirror(bits)
-    starts = np.concatenate(
-        ([0], np.bitwise_count(bits.view(np.uint64)).sum(axis=1, dtype=np.int64).cumsum())
-    )
+    def link(strip: np.ndarray, first: int) -> None:
+        linked = np.zeros((len(strip), bits.shape[1] * 64), bool)
+        _link(strip.view(np.int32), first, reaches, lasts, codes, linked)
+        bits[first : first + len(strip)] = np.packbits(linked, 1, "little").view("<i8")
+
+    gower.each_strip(find_reaches, n_jobs)
+    gower.each_strip(link, n_jobs)
+    starts = np.zeros(rows + 1, np.int64)
+    np.bitwise_count(bits.view(np.uint64)).sum(axis=1, dtype=np.int64).cumsum(out=starts[1:])
     ends = np.empty(starts[-1], np.uint32)
     _list_links(bits, ends)
     return Graph(bits, starts, ends)
@@ -86,17 +91,18 @@ def hubs(graph: Graph, graph_view: View) -> Vector:
 def _leading_eigenvector(graph: Graph) -> np.ndarray:
     """By Lanczos' method. It starts from the degrees, so equal components get equal scores."""
     degrees = graph.degrees.astype(float)
-    basis = np.empty((_MOST_STEPS + 1, len(degrees)))
+    most = min(_MOST_STEPS, len(degrees))
+    basis = np.empty((most + 1, len(degrees)))
     basis[0] = degrees / np.sqrt(degrees @ degrees)
-    diagonal, beside = np.zeros(_MOST_STEPS), np.zeros(_MOST_STEPS)
+    diagonal, beside = np.zeros(most), np.zeros(most)
     steps = 0
     while True:
-        stop = min(steps + max(_STEPS_PER_CHECK, steps // 4), _MOST_STEPS)
+        stop = min(max(steps + max(_STEPS_PER_CHECK, steps // 4), _FEWEST_STEPS), most)
         steps = _lanczos(graph.starts, graph.ends, basis, diagonal, beside, steps, stop)
-        values, vectors = np.linalg.eigh(
-            np.diag(diagonal[:steps]) + np.diag(beside[: steps - 1], -1)
-        )
-        if steps == _MOST_STEPS or abs(beside[steps - 1] * vectors[-1, -1]) <= 1e-10 * values[-1]:
+        bands = np.zeros(steps * steps)
+        bands[:: steps + 1], bands[steps :: steps + 1] = diagonal[:steps], beside[: steps - 1]
+        values, vectors = np.linalg.eigh(bands.reshape(steps, steps))
+        if steps == most or abs(beside[steps - 1] * vectors[-1, -1]) <= 1e-10 * values[-1]:
             return np.abs(vectors[:, -1] @ basis[:steps])
 
 
@@ -111,41 +117,63 @@ def _ones(word: int) -> np.int64:
 
 
 @kernel
-def _link(
-    keys: np.ndarray,
-    nearest: np.ndarray,
-    near: int,
-    first: int,
-    codes: np.ndarray,
-    bits: np.ndarray,
-) -> None:
-    """`nearest` starts with each row's `near` smallest keys. Earlier rows win a tie."""
+def _find_reaches(keys: np.ndarray, near: int, reaches: np.ndarray, lasts: np.ndarray) -> None:
+    """Each row's `near`-th smallest key, and the last place at which that key is still taken.
+
+    Counting the keys under a guess is so fast that a secant search beats a partition.
+    """
+    width, far = keys.shape[1], np.int32(_INFINITE_BITS)
+    guess = 0.0
     for row in range(len(keys)):
-        reach, ties, code = nearest[row, near - 1], 0, codes[first + row]
-        for at in range(near):
-            ties += nearest[row, at] == reach
-        for word in range(bits.shape[1]):
-            part, theirs = keys[row, word * 64 : word * 64 + 64], codes[word * 64 : word * 64 + 64]
-            inside = level = same = np.int64(0)
-            for at in range(len(part)):
-                inside |= np.int64(part[at] < reach) << at
-                level |= np.int64(part[at] == reach) << at
-                same |= np.int64(theirs[at] == code) << at
-            while level and ties:
-                inside |= level & -level
-                level &= level - 1
-                ties -= 1
-            bits[row, word] = inside & same
+        # The answer lies from `low` to `high`, and `fewer` keys lie under `low`.
+        low, high = np.int32(0), np.int32(far - 1)
+        fewer, enough = 0, width
+        before, count_before, tries = 0.0, 0, 0
+        while low < high:
+            cut = np.float32(guess).view(np.int32)
+            if tries > _SECANT_TRIES or not guess >= 0:
+                cut = np.int32(low + (high - low) // 2)
+            cut = max(low, min(cut, np.int32(high - 1)))
+            count, under, over = np.int32(0), np.int32(0), far
+            for at in range(width):
+                key = keys[row, at]
+                count = np.int32(count + (key <= cut))
+                under = max(under, key if key <= cut else np.int32(0))
+                over = min(over, far if key <= cut else key)
+            if count < near:
+                low, fewer = over, int(count)
+            else:
+                low, high, enough = under if count == near else low, under, int(count)
+            here = np.float64(np.int32(over if count < near else under).view(np.float32))
+            guess = here + (near - count) * (here - before) / (count - count_before)
+            before, count_before, tries = here, int(count), tries + 1
+        reaches[row], lasts[row] = low, width
+        guess = float(np.int32(low).view(np.float32))
+        if enough > near:
+            last = -1
+            while fewer < near:
+                last += 1
+                fewer += keys[row, last] == low
+            lasts[row] = last
 
 
 @kernel
-def _mirror(bits: np.ndarray) -> None:
-    for row in range(len(bits)):
-        for word in range(bits.shape[1]):
-            rest = bits[row, word]
-            while rest:
-                bits[word * 64 + _ones(~rest & (rest - 1)), row >> 6] |= 1 << (row & 63)
-                rest &= rest - 1
+def _link(
+    keys: np.ndarray,
+    first: int,
+    reaches: np.ndarray,
+    lasts: np.ndarray,
+    codes: np.ndarray,
+    linked: np.ndarray,
+) -> None:
+    for place in range(len(keys)):
+        row = np.int32(first + place)
+        reach, last, code = reaches[row], lasts[row], codes[row]
+        for at in range(len(codes)):
+            key = keys[place, at]
+            ours = key <= np.int32(reach - (np.int32(at) > last))
+            theirs = key <= np.int32(reaches[at] - (row > lasts[at]))
+            linked[place, at] = (ours | theirs) & (codes[at] == code)
 
 
 @kernel

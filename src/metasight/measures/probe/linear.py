@@ -2,40 +2,34 @@
 
 import numpy as np
 
+from metasight.compiled import frozen
 from metasight.measures.probe.boosting import softmax
 from metasight.measures.probe.folds import Fold
+from metasight.measures.shared import gaussian
 
 _LOGISTIC_STEPS = 24
 
 
 def naive_bayes(fold: Fold) -> np.ndarray:
-    train, test = (rows.astype(float) for rows in fold.scaled)
-    sizes, means = _class_means(fold, train)
-    variances = _class_means(fold, (train - means[fold.y]) ** 2)[1] + 1e-9
-    scores = [
-        (test - mean) ** 2 @ (-0.5 / variance)
-        for mean, variance in zip(means, variances, strict=True)
-    ]
-    return softmax(np.array(scores).T + np.log(sizes) - np.log(variances).sum(axis=1) / 2, axis=1)
+    points, codes, training = _stacked(fold)
+    logs, varying = np.empty((len(points), fold.classes)), fold.scaled[0].any(axis=0)
+    gaussian.naive_bayes(points, codes, training, varying.astype(float), logs)
+    return softmax(logs[len(fold.y) :], axis=1)
 
 
 def linear_discriminant(fold: Fold) -> np.ndarray:
-    train, test = (rows.astype(float) for rows in fold.scaled)
-    sizes, means = _class_means(fold, train)
-    within = train - means[fold.y]
-    spread = within.std(axis=0)
-    exact = (spread < 1e-6) & (np.ptp(means, axis=0) > 1e-6)
+    points, codes, training = _stacked(fold)
+    centred = gaussian.Centred.of(points, codes, training, fold.classes)
+    means = centred.centres + centred.offsets[0]
+    exact = (centred.residuals[0].std(axis=0) < 1e-6) & (np.ptp(means, axis=0) > 1e-6)
     if exact.any():
         # Given a column that is constant within each class, scikit-learn scales its rounding
         # noise up until no other column counts, and classes that share its value are tied.
-        gaps = ((test[:, None, exact] - means[:, exact]) ** 2).sum(axis=2)
+        gaps = ((points[len(fold.y) :, None, exact] - means[:, exact]) ** 2).sum(axis=2)
         return softmax(-gaps.round(3), axis=1)
-    spread[spread < 1e-6] = 1
-    variances, axes = _principal_axes(within / spread)
-    whiten = axes / np.sqrt(variances) / spread[:, None]
-    centres = means @ whiten
-    scores = test @ (whiten @ centres.T) - (centres**2).sum(axis=1) / 2
-    return softmax(scores + np.log(sizes), axis=1)
+    logs = np.empty((len(points), fold.classes))
+    gaussian.linear_discriminant(points, training, centred, logs)
+    return softmax(logs[len(fold.y) :], axis=1)
 
 
 def logistic_regression(fold: Fold) -> np.ndarray:
@@ -69,10 +63,12 @@ def logistic_regression(fold: Fold) -> np.ndarray:
     return softmax((test @ basis @ best[:, :-1].T + 2 * best[:, -1]).astype(float), axis=1)
 
 
-def _class_means(fold: Fold, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    sizes = np.bincount(fold.y)
-    ordered = rows[np.argsort(fold.y, kind="stable")]
-    return sizes, np.add.reduceat(ordered, np.cumsum(sizes) - sizes) / sizes[:, None]
+def _stacked(fold: Fold) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The training rows above the test rows, their classes, and the one fold of them."""
+    points = frozen(np.concatenate(fold.scaled, dtype=float))
+    codes = np.zeros(len(points), np.uint32)
+    codes[: len(fold.y)] = fold.y
+    return points, codes, np.arange(len(points))[None] < len(fold.y)
 
 
 def _principal_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metasight.compiled import kernel, thread_map
-from metasight.measures.registry import Qualified, Undefined, intermediate
+from metasight.measures.registry import MakeRng, Qualified, Undefined, intermediate
 from metasight.measures.settings import Settings
 from metasight.measures.shared import sampling
 from metasight.measures.shared.quantiles import quantiles
@@ -20,9 +20,6 @@ class Items(NamedTuple):
     cells: np.ndarray
     starts: np.ndarray
     sizes: np.ndarray
-
-    def per_column(self, per_item: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(per_item, self.starts[:-1])
 
 
 class ItemPairs(NamedTuple):
@@ -51,14 +48,9 @@ def items(
     bins = min(settings.bins or int(rows ** (1 / 3)), rows)
     bins = max(bins, 2)
     edges = quantiles(sorted_raw, filled_counts, np.arange(1, bins) * (1 / bins))
-    high = sorted_raw[np.arange(columns), filled_counts - 1]
-    # A value on an edge goes below it. Where the top value fills every bin, cut just under it.
-    edges[:, 0] = np.where(edges[:, 0] < high, edges[:, 0], np.nextafter(high, -np.inf))
-    slots = np.where(is_categorical & (filled_counts > 0), high + 1, bins).astype(np.int64) + 1
     cells, starts = np.empty((rows, columns), np.uint32), np.zeros(columns + 1, np.int64)
-    sizes = np.zeros(slots.sum(), np.int64)
-    _number_items(raw, is_categorical, np.ascontiguousarray(edges), slots, cells, starts, sizes)
-    return Items(cells, starts, sizes[: starts[-1]])
+    sizes = _number_items(raw, sorted_raw, filled_counts, is_categorical, edges, cells, starts)
+    return Items(cells, starts, sizes)
 
 
 @intermediate
@@ -70,45 +62,50 @@ def class_by_item(class_sizes: np.ndarray, strata: np.ndarray, items: Items) -> 
 
 
 @intermediate
-def item_columns(
-    raw: np.ndarray, settings: Settings, rng: np.random.Generator
-) -> np.ndarray | Qualified:
+def item_columns(raw: np.ndarray, settings: Settings, make_rng: MakeRng) -> np.ndarray | Qualified:
     if len(raw) < 2:
         raise Undefined("There is only one column, so there are no pairs.")
-    return sampling.at_most(sampling.PAIR_COLUMNS, len(raw), "columns", settings.exact, rng)
+    return sampling.at_most(sampling.PAIR_COLUMNS, len(raw), "columns", settings.exact, make_rng)
 
 
 @intermediate
 def item_pairs(item_columns: np.ndarray, items: Items, n_jobs: int) -> ItemPairs:
     (rows, total), count = items.cells.shape, len(item_columns)
     cells = items.cells if count == total else items.cells.take(item_columns, axis=1)
-    starts, stops = items.starts[item_columns], items.starts[item_columns + 1]
     agreement = np.zeros((count, count))
     lanes = sampling.threads_for(rows * count**2 / 2, n_jobs)
+    aparts = np.zeros((lanes, rows + 1), np.int64)
 
-    def count_lane(lane: int) -> np.ndarray:
-        apart, order = np.zeros(rows + 1, np.int64), np.empty(rows, np.int64)
-        joint, ends = np.zeros_like(items.sizes), np.zeros_like(items.sizes)
-        for first in range(lane, count - 1, lanes):
-            _cross(cells, first, starts, stops, items.sizes, agreement, apart, order, joint, ends)
-        return apart
+    def count_lane(lane: int) -> None:
+        _cross(cells, item_columns, *items[1:], lane, lanes, agreement, aparts[lane])
 
-    apart = np.add.reduce(thread_map(count_lane, range(lanes), lanes))
+    thread_map(count_lane, range(lanes), lanes)
+    apart = np.add.reduce(aparts)
     return ItemPairs(item_columns, agreement, apart, total * (total - 1) / (count * (count - 1)))
 
 
 @kernel
 def _number_items(
     raw: np.ndarray,
+    ordered: np.ndarray,
+    filled: np.ndarray,
     categorical: np.ndarray,
     edges: np.ndarray,
-    slots: np.ndarray,
     cells: np.ndarray,
     starts: np.ndarray,
-    sizes: np.ndarray,
-) -> None:
+) -> np.ndarray:
+    """Fill `cells` and `starts`, and give the items' sizes."""
     columns, rows = raw.shape
-    slot_of = np.zeros(rows, np.int64)
+    slots, slot_of = np.zeros(columns, np.int64), np.zeros(rows, np.int64)
+    total = 0
+    for column in range(columns):
+        high = ordered[column, max(filled[column] - 1, 0)]
+        # A value on an edge goes below it. Where the top value fills every bin, cut just under it.
+        if not edges[column, 0] < high:
+            edges[column, 0] = np.nextafter(high, -np.inf)
+        slots[column] = 2 + (int(high) if categorical[column] and filled[column] else len(edges[0]))
+        total += slots[column]
+    sizes = np.zeros(total, np.int64)
     for column in range(columns):
         counts = np.zeros(slots[column], np.int64)
         for row in range(rows):
@@ -130,6 +127,7 @@ def _number_items(
         starts[column + 1] = item
         for row in range(rows):
             cells[row, column] = counts[slot_of[row]]
+    return sizes[: starts[columns]]
 
 
 @kernel
@@ -142,37 +140,39 @@ def _count_by_class(cells: np.ndarray, codes: np.ndarray, counts: np.ndarray) ->
 @kernel
 def _cross(
     cells: np.ndarray,
-    first: int,
+    chosen: np.ndarray,
     starts: np.ndarray,
-    stops: np.ndarray,
     sizes: np.ndarray,
+    lane: int,
+    lanes: int,
     agreement: np.ndarray,
     apart: np.ndarray,
-    order: np.ndarray,
-    joint: np.ndarray,
-    ends: np.ndarray,
 ) -> None:
-    """Column `first` against all later ones, an item at a time, so that no table is held."""
+    """The lane's columns against all later ones, an item at a time, so that no table is held."""
     rows, columns = cells.shape
-    place = 0
-    for item in range(starts[first], stops[first]):
-        ends[item] = place
-        place += sizes[item]
-    for row in range(rows):
-        order[ends[cells[row, first]]] = row
-        ends[cells[row, first]] += 1
-    for item in range(starts[first], stops[first]):
-        for place in range(ends[item] - sizes[item], ends[item]):
-            row = order[place]
-            for second in range(np.uint64(first + 1), np.uint64(columns)):
-                joint[cells[row, second]] += 1
-        for later in range(first + 1, columns):
-            forward = backward = 0.0
-            for other in range(starts[later], stops[later]):
-                both = joint[other]
-                joint[other] = 0
-                forward += both * both
-                backward += both * both / sizes[other]
-                apart[sizes[item] + sizes[other] - 2 * both] += 1
-            agreement[first, later] += forward / sizes[item]
-            agreement[later, first] += backward
+    order = np.zeros(rows, np.int64)
+    joint, ends = np.zeros(len(sizes), np.int64), np.zeros(len(sizes), np.int64)
+    for first in range(lane, columns - 1, lanes):
+        low, high, place = starts[chosen[first]], starts[chosen[first] + 1], 0
+        for item in range(low, high):
+            ends[item] = place
+            place += sizes[item]
+        for row in range(rows):
+            order[ends[cells[row, first]]] = row
+            ends[cells[row, first]] += 1
+        for item in range(low, high):
+            size = sizes[item]
+            for place in range(ends[item] - size, ends[item]):
+                row = order[place]
+                for second in range(np.uint64(first + 1), np.uint64(columns)):
+                    joint[cells[row, second]] += 1
+            for later in range(first + 1, columns):
+                forward = backward = 0.0
+                for other in range(starts[chosen[later]], starts[chosen[later] + 1]):
+                    both = joint[np.uint64(other)]
+                    joint[np.uint64(other)] = 0
+                    forward += both * both
+                    backward += both * both / sizes[np.uint64(other)]
+                    apart[np.uint64(size + sizes[np.uint64(other)] - 2 * both)] += 1
+                agreement[first, later] += forward / size
+                agreement[later, first] += backward

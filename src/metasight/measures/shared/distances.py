@@ -24,8 +24,7 @@ Visit = Callable[[np.ndarray, int, int, int, int, np.ndarray], None]
 class Points:
     """Rows laid out for the kernel, from `values` with one row per column.
 
-    Distances are squared Euclidean, or with `gower` the mean absolute difference, rounded to
-    single precision so that distances that are equal on paper tie.
+    Distances are squared Euclidean, or with `gower` the mean absolute difference.
     """
 
     def __init__(self, values: np.ndarray, *, gower: bool = False) -> None:
@@ -47,12 +46,11 @@ class Points:
         rows, columns = self.size(row), other.size(column)
         _fill(left, rows, right, columns, upper, self.gower_width, tile.reshape(-1))
 
-    def strip(self, row: int, other: Points, dtype: type = float) -> np.ndarray:
-        """The distances from the block that starts at `row` to all of `other`."""
-        tile = np.empty((TILE, TILE))
-        strip: np.ndarray = np.empty((self.size(row), other.count), dtype)
+    def strip(self, other: Points) -> np.ndarray:
+        """The distances from the first block to all of `other`, in single precision."""
+        tile, strip = np.empty((TILE, TILE)), np.empty((self.size(0), other.count), np.float32)
         for column in other.firsts:
-            self.fill(tile, row, other, column)
+            self.fill(tile, 0, other, column)
             strip[:, column : column + TILE] = tile[: len(strip), : other.size(column)]
         return strip
 
@@ -60,24 +58,20 @@ class Points:
         return threads_for(self.count * self.blocks.size / 4, n_jobs)
 
 
-def sweep(
-    points: Points, visit: Visit, state: np.ndarray, n_jobs: int, *, against: Points | None = None
-) -> list[np.ndarray]:
+def sweep(points: Points, visit: Visit, state: np.ndarray, n_jobs: int) -> list[np.ndarray]:
     """Show `visit` each pair once: above the diagonal where a tile's row and column are equal.
 
-    With `against`, the pairs join the two sets, whose rows are numbered in one sequence.
     Each lane of tiles updates its own copy of `state`. The lanes depend on the data alone, so
     their sum is the same for any `n_jobs`.
     """
     lanes = max(1, min(_MOST_LANES, len(points.firsts) // 2, _MOST_STATE_CELLS // state.size))
-    other, offset = (points, 0) if against is None else (against, points.count)
 
     def run(lane: int) -> np.ndarray:
         tile, own = np.empty((TILE, TILE)), state.copy()
         for row in points.firsts[lane::lanes]:
-            for column in other.firsts[0 if offset else row // TILE :]:
-                points.fill(tile, row, other, column, row == column + offset)
-                visit(tile, row, points.size(row), column + offset, other.size(column), own)
+            for column in points.firsts[row // TILE :]:
+                points.fill(tile, row, points, column, row == column)
+                visit(tile, row, points.size(row), column, points.size(column), own)
         return own
 
     return thread_map(run, range(lanes), points.threads(n_jobs))
@@ -111,8 +105,10 @@ def _fill(
     for row in range(0, rows, 4):
         start = row // _VECTOR_RUN * _VECTOR_RUN if upper else 0
         out = tile[row * TILE + start : (row + 4) * TILE]
-        for at in range(len(out)):
-            out[at] = 0.0
+        for line in range(4):
+            cleared = out[line * TILE :]
+            for at in range(stop - start):
+                cleared[at] = 0.0
         for offset in range(0, len(left), 4 * TILE):
             a0, a1 = _four(left, offset + row), _four(left, offset + row + 1)
             a2, a3 = _four(left, offset + row + 2), _four(left, offset + row + 3)
@@ -132,7 +128,7 @@ def _fill(
                     out[at + TILE] = _add(out[at + TILE], a1, b, False)
                     out[at + 2 * TILE] = _add(out[at + 2 * TILE], a2, b, False)
                     out[at + 3 * TILE] = _add(out[at + 3 * TILE], a3, b, False)
-        if gower_width:
-            share = 1 / gower_width
-            for at in range(len(out)):
-                out[at] = np.float32(out[at] * share)
+        for line in range(4 if gower_width else 0):
+            sums, share = out[line * TILE :], 1 / gower_width
+            for at in range(stop - start):
+                sums[at] *= share

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from metasight.measures.registry import Qualified, Undefined, intermediate, measure
+from metasight.measures.registry import MakeRng, Qualified, Undefined, intermediate, measure
 from metasight.measures.settings import Settings
 from metasight.measures.shared import sampling
 from metasight.measures.shared.labels import by_first_appearance
@@ -43,6 +43,11 @@ class Folds:
         """(folds, rows): whether the fold learns from the row."""
         return self.fold != np.arange(self.count)[:, None]
 
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """Rows held out in each fold."""
+        return np.bincount(self.fold)
+
     def scores(self, outputs: np.ndarray, *, logs: bool = False) -> np.ndarray:
         """Each fold's score, from held-out `outputs` as (rows, classes), or (rows, 1) numbers."""
         if self.numeric:
@@ -65,7 +70,7 @@ class Folds:
 
     def _agreement(self, predicted: np.ndarray) -> np.ndarray:
         codes, classes = self.view.strata, self.target.classes
-        rows = np.bincount(self.fold)
+        rows = self.sizes
         accuracy = np.bincount(self.fold, predicted == codes) / rows
         if self.score == "accuracy":
             return accuracy
@@ -92,12 +97,13 @@ class Folds:
 
 @intermediate
 def landmark_view(
-    y: np.ndarray, view: View, settings: Settings, rng: np.random.Generator
+    y: np.ndarray, view: View, settings: Settings, make_rng: MakeRng
 ) -> View | Qualified:
-    if not y.any():
+    if not np.count_nonzero(y):
         raise Undefined("There is only one class.")
     wanted = max(2, int(view.total * settings.landmark_fraction))
-    return view.at_most(wanted if settings.exact else min(wanted, sampling.PAIR_ROWS), False, rng)
+    limit = wanted if settings.exact else min(wanted, sampling.PAIR_ROWS)
+    return view.at_most(limit, False, make_rng)
 
 
 @intermediate
@@ -106,7 +112,7 @@ def landmark_folds(
     landmark_view: View,
     table: Prepared,
     settings: Settings,
-    rng: np.random.Generator,
+    make_rng: MakeRng,
 ) -> Folds:
     """scikit-learn's stratified folds; of whole groups, or stretches of time, where given."""
     rows = landmark_view.rows
@@ -114,22 +120,22 @@ def landmark_folds(
     if table.groups is not None:
         _, first, group = np.unique(table.groups[rows], return_index=True, return_inverse=True)
         order = np.argsort(first)
-        fold = _stratified(target[first[order]], settings, rng)[np.argsort(order)][group]
+        fold = _stratified(target[first[order]], settings, make_rng)[np.argsort(order)][group]
     elif table.times is not None:
         times = table.times[rows]
         block = np.sort(times).searchsorted(times) * min(settings.folds, len(rows)) // len(rows)
         fold = np.unique(block, return_inverse=True)[1]
     else:
-        fold = _stratified(target, settings, rng)
-    if not fold.any():
+        fold = _stratified(target, settings, make_rng)
+    if not np.count_nonzero(fold):
         raise Undefined("The rows cannot be parted into two folds.")
     return Folds(landmark_view, Target.of(target), fold, int(fold.max()) + 1, settings.score)
 
 
-def _stratified(y: np.ndarray, settings: Settings, rng: np.random.Generator) -> np.ndarray:
+def _stratified(y: np.ndarray, settings: Settings, make_rng: MakeRng) -> np.ndarray:
     count, numeric = min(settings.folds, len(y)), y.dtype.kind == "f"
     keys = y if numeric else by_first_appearance(y)
-    rows = rng.permutation(len(y)) if settings.shuffle else np.arange(len(y))
+    rows = make_rng().permutation(len(y)) if settings.shuffle else np.arange(len(y))
     order = rows[np.argsort(keys[rows], kind="stable")]
     dealt = np.arange(len(y)) % count
     fold = np.empty(len(y), np.int64)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from metasight.compiled import kernel
 from metasight.measures.registry import Undefined, intermediate
 from metasight.table.prepare import Prepared
 
@@ -42,6 +43,18 @@ def rival_sizes(class_sizes: np.ndarray) -> np.ndarray:
 
 
 def by_first_appearance(codes: np.ndarray) -> np.ndarray:
-    first = np.full(codes.max() + 1, len(codes))
-    np.minimum.at(first, codes, np.arange(len(codes)))
-    return first.argsort().argsort().astype(np.int64, copy=False)[codes]
+    renumbered = np.array(codes, np.int64)
+    _renumber(renumbered)
+    return renumbered
+
+
+@kernel
+def _renumber(codes: np.ndarray) -> None:
+    highest = seen = 0
+    for code in codes:
+        highest = max(highest, code)
+    places = np.zeros(highest + 1, np.int64)
+    for row in range(len(codes)):
+        if not places[codes[row]]:
+            places[codes[row]] = seen = seen + 1
+        codes[row] = places[codes[row]] - 1

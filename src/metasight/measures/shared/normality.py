@@ -1,55 +1,88 @@
 """The Shapiro-Wilk test on many columns at once, by Royston's approximation (AS R94, 1995)."""
 
 import math
-from functools import lru_cache
-from statistics import NormalDist
 
 import numpy as np
+
+from metasight.compiled import frozen, kernel
 
 
 def shapiro_wilk(ordered: np.ndarray) -> np.ndarray:
     """The p-value of each sorted row, whose gaps come last. NaN below three values."""
-    filled = (~np.isnan(ordered)).sum(axis=1)
-    found = np.full(len(ordered), np.nan)
-    for size in set(filled.tolist()) - {0, 1, 2}:
-        values = ordered[filled == size, :size]
-        span = values[:, -1] - values[:, 0]
-        values = (values - values[:, :1]) / span[:, None]
-        values -= values.sum(axis=1, keepdims=True) / size
-        w = np.minimum((values @ _weights(size)) ** 2 / np.einsum("ij,ij->i", values, values), 1)
-        found[filled == size] = np.where(span > 0, _p_values(w, size), 1)
+    found = np.empty(len(ordered))
+    _test_each(frozen(ordered), found)
     return found
 
 
-@lru_cache(maxsize=256)
-def _weights(size: int) -> np.ndarray:
-    if size == 3:
-        return np.array([-1, 0, 1]) * math.sqrt(0.5)
-    places = (np.arange(size // 2) + 0.625) / (size + 0.25)
-    scores = -np.array(list(map(NormalDist().inv_cdf, places.tolist())))
-    ends = scores[: 2 if size > 5 else 1] / math.sqrt(2 * scores @ scores)
-    root = size**-0.5
-    ends[0] += _polynomial(root, 0, 0.221157, -0.147981, -2.07119, 4.434685, -2.706056)
-    ends[1:] += _polynomial(root, 0, 0.042981, -0.293762, -1.752461, 5.682633, -3.582633)
-    rest = scores[len(ends) :]
-    upper = np.concatenate((ends, rest * math.sqrt((0.5 - ends @ ends) / (rest @ rest))))
-    return np.concatenate((-upper, np.zeros(size % 2), upper[::-1]))
+@kernel
+def _test_each(ordered: np.ndarray, found: np.ndarray) -> None:
+    weights, weighed = np.zeros(ordered.shape[1] // 2), 0
+    for column in range(len(ordered)):
+        values, size = ordered[column], ordered.shape[1]
+        while size and math.isnan(values[size - 1]):
+            size -= 1
+        if size < 3 or not values[size - 1] > values[0]:
+            found[column] = np.nan if size < 3 else 1.0
+            continue
+        if size != weighed:
+            _weigh(size, weights)
+            weighed = size
+        low, span = values[0], values[size - 1] - values[0]
+        mean = squares = slope = 0.0
+        for at in range(size):
+            mean += (values[at] - low) / span
+        for at in range(size):
+            gap = (values[at] - low) / span - mean / size
+            squares += gap * gap
+        for at in range(size // 2):
+            slope += weights[at] * ((values[size - 1 - at] - values[at]) / span)
+        found[column] = _p_value(min(slope * slope / squares, 1.0), size)
 
 
-def _p_values(w: np.ndarray, size: int) -> np.ndarray:
+@kernel
+def _weigh(size: int, weights: np.ndarray) -> None:
+    """The weights of the upper half of the values, the largest first."""
     if size == 3:
-        return np.maximum(6 / np.pi * np.arcsin(np.sqrt(w)) - 2, 0)
+        weights[0] = math.sqrt(0.5)
+        return
+    # Normal scores from the middle outward, each by Halley's method from the one before.
+    score = total = 0.0
+    for at in range(size // 2 - 1, -1, -1):
+        tail, step = (at + 0.625) / (size + 0.25), 1.0
+        # The error left is about the cube of the last step.
+        while abs(step) > 1e-5:
+            density = math.exp(-score * score / 2) / math.sqrt(2 * math.pi)
+            excess = (math.erfc(score / math.sqrt(2)) / 2 - tail) / density
+            step = excess / max(1 - score * excess / 2, 0.5)
+            score += step
+        weights[at] = score
+        total += score * score
+    x, ends, rest, taken = 1 / math.sqrt(size), 2 if size > 5 else 1, total, 0.0
+    corrections = (
+        x * (0.221157 + x * (-0.147981 + x * (-2.07119 + x * (4.434685 - 2.706056 * x)))),
+        x * (0.042981 + x * (-0.293762 + x * (-1.752461 + x * (5.682633 - 3.582633 * x)))),
+    )
+    for at in range(ends):
+        rest -= weights[at] * weights[at]
+        weights[at] = weights[at] / math.sqrt(2 * total) + corrections[at]
+        taken += weights[at] * weights[at]
+    for at in range(ends, size // 2):
+        weights[at] *= math.sqrt((0.5 - taken) / rest)
+
+
+@kernel
+def _p_value(w: float, size: int) -> float:
+    if size == 3:
+        return max(6 / math.pi * math.asin(math.sqrt(w)) - 2, 0.0)
+    if w == 1:
+        return 1.0
     if size <= 11:
-        statistic = -np.log(np.maximum(_polynomial(size, -2.273, 0.459) - np.log1p(-w), 0))
-        mean = _polynomial(size, 0.544, -0.39978, 0.025054, -6.714e-4)
-        log_sd = _polynomial(size, 1.3822, -0.77857, 0.062767, -0.0020322)
+        room = 0.459 * size - 2.273 - math.log1p(-w)
+        statistic, x = -math.log(max(room, 1e-300)), float(size)
+        mean = 0.544 + x * (-0.39978 + x * (0.025054 - 6.714e-4 * x))
+        log_sd = 1.3822 + x * (-0.77857 + x * (0.062767 - 0.0020322 * x))
     else:
-        statistic = np.log1p(-w)
-        mean = _polynomial(math.log(size), -1.5861, -0.31082, -0.083751, 0.0038915)
-        log_sd = _polynomial(math.log(size), -0.4803, -0.082676, 0.0030302)
-    standard = (statistic - mean) / (math.exp(log_sd) * math.sqrt(2))
-    return np.array([math.erfc(z) / 2 for z in standard.tolist()])
-
-
-def _polynomial(x: float, *coefficients: float) -> float:
-    return sum(coefficient * x**power for power, coefficient in enumerate(coefficients))
+        statistic, x = math.log1p(-w), math.log(size)
+        mean = -1.5861 + x * (-0.31082 + x * (-0.083751 + 0.0038915 * x))
+        log_sd = -0.4803 + x * (-0.082676 + 0.0030302 * x)
+    return math.erfc((statistic - mean) / (math.exp(log_sd) * math.sqrt(2))) / 2

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from metasight.compiled import frozen, kernel
 from metasight.errors import listing
-from metasight.measures.registry import Qualified, Undefined, intermediate
+from metasight.measures.registry import MakeRng, Qualified, Undefined, intermediate
 from metasight.measures.settings import Settings
 from metasight.measures.shared import sampling
 from metasight.measures.shared.quantiles import quantiles
@@ -39,11 +41,11 @@ class View:
         """How many of the table's rows each of these stands for."""
         return self.total / len(self)
 
-    @property
+    @cached_property
     def divisor(self) -> np.ndarray:
-        return np.where(self.span > 0, self.span, 1.0)
+        return self.span + (self.span == 0)
 
-    @property
+    @cached_property
     def yardstick(self) -> float:
         """A power of two near the widest range. Dividing by it rounds nothing."""
         return math.ldexp(1.0, math.frexp(self.span.max())[1])
@@ -57,12 +59,12 @@ class View:
         """The varying columns in their own proportions, at a size that is safe to square."""
         return self.values[self.span > 0] / self.yardstick
 
-    def at_most(self, limit: int, exact: bool, rng: np.random.Generator) -> View | Qualified:
+    def at_most(self, limit: int, exact: bool, make_rng: MakeRng) -> View | Qualified:
         """These rows, or a stratified sample of them."""
         if exact or len(self) <= limit:
             return self
-        chosen = sampling.stratified_rows(self.strata, limit, rng)
-        values = self.values.take(chosen, axis=1)
+        chosen = sampling.stratified_rows(self.strata, limit, make_rng())
+        values = frozen(self.values.take(chosen, axis=1))
         sample = replace(self, values=values, rows=self.rows[chosen], strata=self.strata[chosen])
         return Qualified(sample, sampling.remark(len(sample), self.total, "rows"))
 
@@ -114,27 +116,32 @@ def encoded(
 ) -> np.ndarray:
     """One row per encoded column, with NaN in the gaps."""
     values = raw if len(encoded_rows) == raw.shape[1] else raw.take(encoded_rows, axis=1)
-    if is_categorical.any():
-        parts = [values[at : at + 1] for at in np.flatnonzero(~is_categorical)]
-        parts += [_indicators(values[at], levels) for at, levels in indicator_levels.items()]
-        if not parts:
+    if np.count_nonzero(is_categorical):
+        # Each encoded column's source, and its level and the last one, or -1 for numbers.
+        recipe = [(at, -1, -1) for at in np.flatnonzero(~is_categorical).tolist()]
+        for at, levels in indicator_levels.items():
+            recipe += [(at, level, levels.stop - 1) for level in levels]
+        if not recipe:
             raise Undefined("There is no numeric column, and encoding=None leaves out the rest.")
-        values = np.concatenate(parts, dtype=float)
+        sources, values = frozen(values), np.empty((len(recipe), len(encoded_rows)))
+        _encode(sources, np.array(recipe), values)
     return _rescaled(values, settings.scaling) if settings.scaling else values
 
 
 @intermediate
 def view(encoded: np.ndarray, encoded_rows: np.ndarray, strata: np.ndarray) -> View:
     """The encoded columns with each one's median in its gaps."""
-    values = encoded
-    low, high = values.min(axis=1), values.max(axis=1)
-    if len(awkward := np.flatnonzero(~(np.maximum(-low, high) <= _LARGEST))):
+    low, high = encoded.min(axis=1), encoded.max(axis=1)
+    values, tame = encoded, np.maximum(-low, high) <= _LARGEST
+    if np.count_nonzero(tame) < len(tame):
         values = values.clip(-_LARGEST, _LARGEST)
-        for at in awkward:
-            gaps = np.isnan(values[at])
-            values[at, gaps] = 0.0 if gaps.all() else np.median(values[at, ~gaps])
+        for at in np.flatnonzero(~tame):
+            column = np.sort(values[at])
+            known = column.searchsorted(np.nan)
+            median = (column[(known - 1) // 2] + column[known // 2]) / 2 if known else 0.0
+            values[at, np.isnan(values[at])] = median
         low, high = values.min(axis=1), values.max(axis=1)
-    return View(values, encoded_rows, strata[encoded_rows], len(strata), low, high - low)
+    return View(frozen(values), encoded_rows, strata[encoded_rows], len(strata), low, high - low)
 
 
 @intermediate
@@ -144,31 +151,35 @@ def X(view: View) -> np.ndarray:
 
 
 @intermediate
-def pair_view(view: View, settings: Settings, rng: np.random.Generator) -> View | Qualified:
+def pair_view(view: View, settings: Settings, make_rng: MakeRng) -> View | Qualified:
     """The rows for measures over all pairs of rows."""
-    return view.at_most(sampling.PAIR_ROWS, settings.exact, rng)
+    return view.at_most(sampling.PAIR_ROWS, settings.exact, make_rng)
 
 
 @intermediate
-def graph_view(view: View, settings: Settings, rng: np.random.Generator) -> View | Qualified:
+def graph_view(view: View, settings: Settings, make_rng: MakeRng) -> View | Qualified:
     """The rows for the neighbour graph and the linear SVM."""
-    return view.at_most(sampling.GRAPH_ROWS, settings.exact, rng)
+    return view.at_most(sampling.GRAPH_ROWS, settings.exact, make_rng)
 
 
 @intermediate
 def matrix_columns(
-    view: View, settings: Settings, rng: np.random.Generator
+    view: View, settings: Settings, make_rng: MakeRng
 ) -> slice | np.ndarray | Qualified:
     """The columns for measures that factor a covariance matrix, or its row-by-row twin."""
     if min(view.values.shape) <= sampling.MATRIX_COLUMNS or settings.exact:
         return slice(None)
-    return sampling.at_most(sampling.MATRIX_COLUMNS, len(view.values), "columns", False, rng)
+    return sampling.at_most(sampling.MATRIX_COLUMNS, len(view.values), "columns", False, make_rng)
 
 
-def _indicators(codes: np.ndarray, levels: range) -> np.ndarray:
-    flags = np.minimum(codes, levels.stop - 1) == np.array(levels)[:, None]
-    gaps = np.isnan(codes)
-    return np.where(gaps, np.float32("nan"), flags) if gaps.any() else flags
+@kernel
+def _encode(sources: np.ndarray, recipe: np.ndarray, encoded: np.ndarray) -> None:
+    for column in range(len(recipe)):
+        source, level, last = recipe[column, 0], recipe[column, 1], recipe[column, 2]
+        for row in range(encoded.shape[1]):
+            value = sources[source, row]
+            flag = 1.0 if value == level or (value > last and level == last) else 0.0
+            encoded[column, row] = value if level < 0 or math.isnan(value) else flag
 
 
 def _rescaled(values: np.ndarray, scaling: str) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from metasight.compiled import kernel
 from metasight.measures.registry import intermediate
 from metasight.table.prepare import Prepared
 
@@ -25,18 +26,31 @@ def gaps(raw: np.ndarray) -> np.ndarray:
 @intermediate
 def filled_counts(gaps: np.ndarray) -> np.ndarray:
     """Cells of each column that hold a value."""
-    if not gaps.any():
-        return np.full(len(gaps), gaps.shape[1])
-    return gaps.shape[1] - np.count_nonzero(gaps, axis=1)
+    if not np.count_nonzero(gaps):
+        return np.array([gaps.shape[1]]).repeat(len(gaps))
+    return gaps.shape[1] - gaps.sum(axis=1)
 
 
 @intermediate
 def sorted_raw(raw: np.ndarray) -> np.ndarray:
     """Each column in order, gaps last."""
-    return np.sort(raw, axis=1)
+    ordered = raw.copy()
+    ordered.sort()
+    return ordered
 
 
 @intermediate
 def distinct_counts(sorted_raw: np.ndarray, filled_counts: np.ndarray) -> np.ndarray:
     """Different values in each column. A gap is not a value."""
-    return (sorted_raw[:, 1:] > sorted_raw[:, :-1]).sum(axis=1) + (filled_counts > 0)
+    counts = np.empty(len(sorted_raw), np.int64)
+    _count_distinct(sorted_raw, filled_counts, counts)
+    return counts
+
+
+@kernel
+def _count_distinct(ordered: np.ndarray, filled: np.ndarray, counts: np.ndarray) -> None:
+    for column in range(len(ordered)):
+        count = min(filled[column], 1)
+        for row in range(filled[column] - 1):
+            count += ordered[column, row + 1] > ordered[column, row]
+        counts[column] = count

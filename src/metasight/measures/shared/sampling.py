@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metasight.measures.registry import Qualified
+from metasight.measures.registry import MakeRng, Qualified
 from metasight.metrics import within_quota
 
 PAIR_ROWS = 20_000
@@ -29,12 +29,13 @@ def stratified_rows(strata: np.ndarray, size: int, rng: np.random.Generator) -> 
 
 
 def at_most(
-    limit: int, total: int, what: str, exact: bool, rng: np.random.Generator
+    limit: int, total: int, what: str, exact: bool, make_rng: MakeRng
 ) -> np.ndarray | Qualified:
     """The positions of `total` things, or of a sample of them."""
     if exact or total <= limit:
         return np.arange(total)
-    return Qualified(np.sort(rng.choice(total, limit, replace=False)), remark(limit, total, what))
+    chosen = np.sort(make_rng().choice(total, limit, replace=False))
+    return Qualified(chosen, remark(limit, total, what))
 
 
 def remark(size: int, total: int, what: str) -> str:
@@ -43,3 +44,9 @@ def remark(size: int, total: int, what: str) -> str:
 
 def threads_for(steps: float, n_jobs: int) -> int:
     return n_jobs if steps > _WORTH_THREADS else 1
+
+
+def shares_of(count: int, steps: float, n_jobs: int) -> list[slice]:
+    """`count` independent tasks, as one run for each thread that their `steps` are worth."""
+    size = -(-count // threads_for(steps, n_jobs))
+    return [slice(first, first + size) for first in range(0, count, size)]

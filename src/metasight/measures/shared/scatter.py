@@ -5,7 +5,6 @@ part of the cost of an eigendecomposition.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,53 +15,51 @@ NEGLIGIBLE = 1e-11
 _SUMS = {"reassoc", "contract"}
 
 
-class Factor(NamedTuple):
-    """Of the matrix times `scale` on both sides. Row i of `lower` is column order[i]'s."""
-
-    lower: np.ndarray
-    order: np.ndarray
-    scale: np.ndarray
-    rank: int
-
-    @classmethod
-    def of(
-        cls, matrix: np.ndarray, negligible: float = NEGLIGIBLE, *, standardise: bool = True
-    ) -> Factor:
-        size = len(matrix)
-        lower, order, scale = np.zeros((size, size)), np.arange(size), np.zeros(size)
-        return cls(
-            lower, order, scale, _factor(matrix, negligible, standardise, lower, order, scale)
-        )
-
-    @property
-    def log_determinant(self) -> float:
-        """Of the independent columns."""
-        kept = self.order[: self.rank]
-        return 2 * np.log(self.lower.diagonal()[: self.rank] / self.scale[kept]).sum()
-
-    def solve(self, right: np.ndarray) -> np.ndarray:
-        """The pseudo-inverse applied to each row of `right`."""
-        solved = np.array(right, order="C")
-        _solve(*self, solved)
-        return solved
+def independent_columns(scatter: np.ndarray) -> tuple[np.ndarray, float]:
+    """As many of a scatter matrix's columns as its rank, and their log determinant."""
+    size = len(scatter)
+    lower, order, scale = np.zeros((size, size)), np.empty(size, np.int64), np.zeros(size)
+    rank, log_determinant = _factor(scatter, NEGLIGIBLE, True, lower, order, scale)
+    return order[:rank], log_determinant
 
 
-def solve_scatter(
-    residuals: np.ndarray, right: np.ndarray, negligible: float = NEGLIGIBLE
-) -> tuple[np.ndarray, int]:
+def solve_scatter(residuals: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, int]:
     """The pseudo-inverse of residuals' @ residuals applied to each row of `right`, and its rank.
 
     Columns are standardised first, so their units do not matter.
     """
-    rows, columns = residuals.shape
+    solved, rank = solve_scatters(residuals[None], right[None], NEGLIGIBLE)
+    return solved[0], rank
+
+
+def solve_scatters(
+    residuals: np.ndarray, right: np.ndarray, negligible: float
+) -> tuple[np.ndarray, int]:
+    """The same for a stack of each, with the least of the ranks."""
+    _, rows, columns = residuals.shape
     if columns <= rows:
-        factor = Factor.of(residuals.T @ residuals, negligible)
-        return factor.solve(right), factor.rank
-    length = np.sqrt(np.einsum("ij,ij->j", residuals, residuals))
-    scale = np.where(length > 0, 1 / length, 0)
+        solved = right.copy()
+        return solved, _solve_each(residuals.mT @ residuals, negligible, True, 1, solved)
+    length = np.sqrt(np.einsum("fij,fij->fj", residuals, residuals))[:, None]
+    scale = np.divide(1, length, out=np.zeros(length.shape), where=length > 0)
     standard = residuals * scale
-    factor = Factor.of(standard @ standard.T, negligible, standardise=False)
-    return factor.solve(factor.solve((right * scale) @ standard.T)) @ standard * scale, factor.rank
+    solved = (right * scale) @ standard.mT
+    rank = _solve_each(standard @ standard.mT, negligible, False, 2, solved)
+    return solved @ standard * scale, rank
+
+
+@kernel
+def _solve_each(
+    matrices: np.ndarray, negligible: float, standardise: bool, times: int, right: np.ndarray
+) -> int:
+    least = size = matrices.shape[1]
+    for at in range(len(matrices)):
+        lower, order, scale = np.zeros((size, size)), np.zeros(size, np.int64), np.zeros(size)
+        rank = _factor(matrices[at], negligible, standardise, lower, order, scale)[0]
+        for _ in range(times):
+            _solve(lower, order, scale, rank, right[at])
+        least = min(least, rank)
+    return least
 
 
 @kernel(fastmath=_SUMS)
@@ -73,10 +70,15 @@ def _factor(
     lower: np.ndarray,
     order: np.ndarray,
     scale: np.ndarray,
-) -> int:
-    size = len(matrix)
+) -> tuple[int, float]:
+    """Factor the matrix times `scale` on both sides; row i of `lower` is column order[i]'s.
+
+    Gives the rank, and the log determinant of that many columns.
+    """
+    size, log_determinant = len(matrix), 0.0
     largest = 0.0
     for at in range(size):
+        order[at] = at
         largest = max(largest, matrix[at, at])
     left = np.zeros(size)
     for at in range(size):
@@ -89,20 +91,21 @@ def _factor(
             if left[at] > left[pivot]:
                 pivot = at
         if not left[pivot] > negligible:
-            return step
+            return step, log_determinant
         order[step], order[pivot] = order[pivot], order[step]
         left[step], left[pivot] = left[pivot], left[step]
         for k in range(step):
             lower[step, k], lower[pivot, k] = lower[pivot, k], lower[step, k]
         root = lower[step, step] = math.sqrt(left[step])
         column = order[step]
+        log_determinant += 2 * math.log(root / scale[column])
         for at in range(step + 1, size):
             entry = matrix[column, order[at]] * scale[column] * scale[order[at]]
             for k in range(step):
                 entry -= lower[at, k] * lower[step, k]
             lower[at, step] = entry / root
             left[at] -= lower[at, step] * lower[at, step]
-    return size
+    return size, log_determinant
 
 
 @kernel(fastmath=_SUMS)

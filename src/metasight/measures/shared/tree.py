@@ -3,13 +3,17 @@
 Each column is a list of entries, a value's rank in the high bits and its row in the low ones,
 in order. A node is one stretch of every list, and a split parts each stretch stably, so that
 nothing is sorted twice. Only ranks are compared: the columns' scales cannot matter.
+
+No cut falls among a stretch's lowest values, which in a sparse column are most of it. So they
+are not moved: their run keeps an entry of their rank at each end, and anything in between.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from metasight.compiled import kernel
+from metasight.compiled import frozen, kernel, thread_map
+from metasight.measures.shared.sampling import shares_of
 
 ROW = 0xFFFFFFFF
 # The fields of a node. A leaf's column is -1; a cut lies between the values of two rows.
@@ -40,7 +44,7 @@ class Target(NamedTuple):
             centred = y / 2 - np.median(y / 2)
             scaled = centred / (np.abs(centred).max() or 1)
             return cls(scaled, np.zeros(len(y), np.uint32), 1, np.empty(0), False)
-        classes, entropy = int(y.max()) + 1, criterion == "entropy"
+        classes, entropy = len(np.bincount(y)), criterion == "entropy"
         counts = np.arange(len(y) + 1.0 if entropy or classes > 2 else 0.0)
         purity = counts * (np.log(np.maximum(counts, 1)) if entropy else counts)
         return cls(y.astype(float), y.astype(np.uint32), classes, purity, entropy)
@@ -58,17 +62,8 @@ def presort(values: np.ndarray) -> np.ndarray:
     step = max(1, _SORT_CELLS // values.shape[1])
     for at in range(0, len(values), step):
         entries[at : at + step] = values[at : at + step].argsort()
-    frozen = values.view()
-    frozen.setflags(write=False)
-    _add_ranks(frozen, entries)
+    _add_ranks(frozen(values), entries)
     return entries
-
-
-def of_rows(entries: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """A copy of the entries of the rows marked in `wanted`."""
-    kept = np.empty(len(entries) * np.count_nonzero(wanted) + 1, np.int64)
-    _filter(entries, wanted, kept)
-    return kept[:-1].reshape(len(entries), -1)
 
 
 def grow(
@@ -81,10 +76,40 @@ def grow(
 ) -> Tree:
     """Grow a tree, using up `entries`. The seed chooses among equally good columns."""
     columns, rows = entries.shape
-    nodes = np.empty((3 if max_depth == 1 else 2 * rows, 6), np.int64)
-    gains = np.zeros(columns)
-    count = _grow(entries, target, max_depth or rows, min_leaf, seed, nodes, gains)
-    return Tree(nodes[:count], gains)
+    training, seeds, firsts = np.ones((1, rows), bool), np.array([seed]), np.zeros(1, np.int64)
+    roots, gains = np.empty((1, 6), np.int64), np.zeros((1, columns))
+    limits = max_depth or rows, min_leaf
+    nodes = _grow(entries, entries, firsts, training, seeds, target, *limits, roots, gains)
+    return Tree(nodes, gains[0])
+
+
+def grow_in_folds(
+    entries: np.ndarray,
+    target: Target,
+    training: np.ndarray,
+    seeds: np.ndarray,
+    n_jobs: int,
+    *,
+    max_depth: int | None = None,
+    columns: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The root and the gains of a tree on each fold's `training` rows.
+
+    It is given all columns, or the one that `columns` names for the fold.
+    """
+    folds, rows = training.shape
+    width = len(entries) if columns is None else 1
+    firsts = np.zeros(folds, np.int64) if columns is None else columns
+    roots, gains = np.empty((folds, 6), np.int64), np.zeros((folds, width))
+
+    def of_folds(share: slice) -> None:
+        lists = np.empty((width, rows), np.int64)
+        given = entries, lists, firsts[share], training[share], seeds[share], target
+        _grow(*given, max_depth or rows, 1, roots[share], gains[share])
+
+    shares = shares_of(folds, width * rows * 30 * (max_depth or 10), n_jobs)
+    thread_map(of_folds, shares, len(shares))
+    return roots, gains
 
 
 @kernel
@@ -98,15 +123,6 @@ def _add_ranks(values: np.ndarray, entries: np.ndarray) -> None:
             entries[column, at] |= rank << 32
 
 
-@kernel
-def _filter(entries: np.ndarray, wanted: np.ndarray, kept: np.ndarray) -> None:
-    count = 0
-    for column in range(len(entries)):
-        for at in range(entries.shape[1]):
-            entry = kept[np.uint64(count)] = entries[column, at]
-            count += wanted[entry & ROW]
-
-
 @kernel(inline="always")
 def _entry(entries: np.ndarray, column: int, at: int) -> int:
     # Unsigned positions spare the test for negative ones.
@@ -115,71 +131,91 @@ def _entry(entries: np.ndarray, column: int, at: int) -> int:
 
 @kernel
 def _grow(
+    presorted: np.ndarray,
     entries: np.ndarray,
+    firsts: np.ndarray,
+    training: np.ndarray,
+    seeds: np.ndarray,
     target: Target,
     max_depth: int,
     min_leaf: int,
-    seed: int,
-    nodes: np.ndarray,
+    roots: np.ndarray,
     gains: np.ndarray,
-) -> int:
-    rows, values = entries.shape[1], target.values
+) -> np.ndarray:
+    """A tree for each fold, in `entries`, on the columns from its first. Gives the last's nodes."""
+    total_rows, values = presorted.shape[1], target.values
+    nodes = np.zeros((3 if max_depth == 1 else 2 * total_rows, 6), np.int64)
     totals, moved = np.zeros(target.classes, np.int64), np.zeros(target.classes, np.int64)
-    goes_left, spare = np.zeros(len(values), np.uint8), np.zeros(rows, np.int64)
-    weights = np.zeros((rows, 3))
-    # A waiting node's start, stop and depth, and a column whose stretch holds its rows.
-    waiting = np.zeros((min(rows, max_depth) + 2, 4), np.int64)
-    waiting[0, 1] = rows
-    count, height, random = 0, 1, seed % (_MODULUS - 1) + 1
-    while height:
-        height -= 1
-        start, stop = waiting[height, 0], waiting[height, 1]
-        depth, source = waiting[height, 2], waiting[height, 3]
-        size, node = stop - start, count
-        count += 1
+    goes_left, spare = np.zeros(total_rows, np.uint8), np.zeros(total_rows, np.int64)
+    members, weights = np.zeros(total_rows, np.int64), np.zeros((total_rows, 3))
+    # A waiting node's start, stop and depth.
+    waiting = np.zeros((min(total_rows, max_depth) + 2, 3), np.int64)
+    count = 0
+    for fold in range(len(training)):
+        rows = _filter(presorted[firsts[fold] :], training[fold], entries, members)
+        waiting[0, 0], waiting[0, 1], waiting[0, 2] = 0, rows, 0
+        count, height, random = 0, 1, seeds[fold] % (_MODULUS - 1) + 1
+        while height:
+            height -= 1
+            start, stop, depth = waiting[height, 0], waiting[height, 1], waiting[height, 2]
+            size, node = stop - start, count
+            count += 1
 
-        for code in range(target.classes):
-            totals[code] = 0
-        total, mixed, first = 0.0, False, values[entries[source, start] & ROW]
-        for at in range(start, stop):
-            row = _entry(entries, source, at) & ROW
-            totals[target.codes[row]] += 1
-            total += values[row]
-            mixed |= values[row] != first
-        commonest = 0
-        for code in range(target.classes):
-            if totals[code] > totals[commonest]:
-                commonest = code
-        nodes[node, COLUMN], nodes[node, DEPTH] = -1, depth
-        nodes[node, SIZE], nodes[node, CLASS] = size, commonest
-        if not mixed or depth >= max_depth or size < 2 * min_leaf:
-            continue
+            for code in range(target.classes):
+                totals[code] = 0
+            total, mixed, first = 0.0, False, values[members[start]]
+            for at in range(start, stop):
+                row = members[np.uint64(at)] & ROW
+                totals[target.codes[row]] += 1
+                total += values[row]
+                mixed |= values[row] != first
+            commonest = 0
+            for code in range(target.classes):
+                if totals[code] > totals[commonest]:
+                    commonest = code
+            nodes[node, COLUMN], nodes[node, DEPTH] = -1, depth
+            nodes[node, SIZE], nodes[node, CLASS] = size, commonest
+            if not mixed or depth >= max_depth or size < 2 * min_leaf:
+                continue
 
-        _weigh_cuts(target, size, total / size, weights)
-        column, cut, gain, random = _best_cut(
-            entries, start, stop, target, totals, moved, weights, min_leaf, random
-        )
-        if column < 0:
-            continue
-        gains[column] += gain
-        below, above = entries[column, cut - 1] & ROW, entries[column, cut] & ROW
-        nodes[node, COLUMN], nodes[node, BELOW], nodes[node, ABOVE] = column, below, above
-        for low, high in ((cut, stop), (start, cut)):
-            waiting[height, 0], waiting[height, 1] = low, high
-            waiting[height, 2], waiting[height, 3] = depth + 1, column
-            height += 1
-        mixed = False
-        for at in range(start, stop):
-            row = _entry(entries, column, at) & ROW
-            goes_left[row] = at < cut
-            mixed |= values[row] != values[below if at < cut else above]
-        # Two leaves need no stretch but this column's.
-        if mixed and depth + 1 < max_depth:
-            _part(entries, start, stop, goes_left, spare)
+            _weigh_cuts(target, size, total / size, weights)
+            column, cut, gain, random = _best_cut(
+                entries, start, stop, target, totals, moved, weights, min_leaf, random
+            )
+            if column < 0:
+                continue
+            gains[fold, column] += gain
+            below, above = entries[column, cut - 1] & ROW, entries[column, cut] & ROW
+            nodes[node, COLUMN], nodes[node, BELOW], nodes[node, ABOVE] = column, below, above
+            for low, high in ((cut, stop), (start, cut)):
+                waiting[height, 0], waiting[height, 1], waiting[height, 2] = low, high, depth + 1
+                height += 1
+            mixed = _part_members(entries[column], start, cut, stop, values, members, goes_left)
+            # Two leaves need no stretches.
+            if mixed and depth + 1 < max_depth:
+                _part(entries, start, cut, stop, goes_left, spare)
+        for field in range(6):
+            roots[fold, field] = nodes[0, field]
+    return nodes[:count]
+
+
+@kernel(_nrt=False)
+def _filter(
+    presorted: np.ndarray, wanted: np.ndarray, entries: np.ndarray, members: np.ndarray
+) -> int:
+    """Copy the `wanted` rows' entries, and list those rows in `members`. Gives their number."""
+    count = 0
+    for column in range(len(entries)):
+        count = 0
+        for at in range(presorted.shape[1]):
+            entry = entries[column, np.uint64(count)] = presorted[column, at]
+            count += wanted[entry & ROW]
+    for at in range(count):
+        members[at] = entries[0, at] & ROW
     return count
 
 
-@kernel
+@kernel(_nrt=False)
 def _weigh_cuts(target: Target, size: int, mean: float, weights: np.ndarray) -> None:
     """Row k gets the terms of a cut's score that depend only on there being k rows above it."""
     purity = target.purity
@@ -193,7 +229,7 @@ def _weigh_cuts(target: Target, size: int, mean: float, weights: np.ndarray) -> 
             weights[above, 0], weights[above, 1] = size / (above * (size - above)), above * mean
 
 
-@kernel(fastmath={"contract"})
+@kernel(fastmath={"contract"}, _nrt=False)
 def _best_cut(
     entries: np.ndarray,
     start: int,
@@ -245,19 +281,49 @@ def _best_cut(
     return chosen, cut, max(best - unsplit, 0.0), random
 
 
-@kernel
+@kernel(_nrt=False)
+def _part_members(
+    chosen: np.ndarray,
+    start: int,
+    cut: int,
+    stop: int,
+    values: np.ndarray,
+    members: np.ndarray,
+    goes_left: np.ndarray,
+) -> bool:
+    """Mark and part the rows by the `chosen` column. Gives whether a side has mixed targets."""
+    for at in range(start, stop):
+        goes_left[members[np.uint64(at)] & ROW] = 1
+    for at in range(cut, stop):
+        goes_left[chosen[np.uint64(at)] & ROW] = 0
+    left = start
+    for at in range(start, stop):
+        row = members[np.uint64(left)] = members[np.uint64(at)] & ROW
+        left += int(goes_left[row])
+    for at in range(cut, stop):
+        members[np.uint64(at)] = chosen[np.uint64(at)] & ROW
+    for at in range(start, stop):
+        if values[members[at] & ROW] != values[members[start if at < cut else cut] & ROW]:
+            return True
+    return False
+
+
+@kernel(_nrt=False)
 def _part(
-    entries: np.ndarray, start: int, stop: int, goes_left: np.ndarray, spare: np.ndarray
+    entries: np.ndarray, start: int, cut: int, stop: int, goes_left: np.ndarray, spare: np.ndarray
 ) -> None:
     for column in range(len(entries)):
-        # A column that is constant here stays so, whichever rows its stretch holds.
-        if _entry(entries, column, stop - 1) <= _entry(entries, column, start) | ROW:
-            continue
-        left, right = start, 0
-        for at in range(start, stop):
-            entry = _entry(entries, column, at)
-            entries[column, np.uint64(left)] = spare[np.uint64(right)] = entry
+        lowest, at = _entry(entries, column, start), stop - 1
+        left, right = 0, stop - 1
+        entry = _entry(entries, column, at)
+        while entry > lowest | ROW:
+            entries[column, np.uint64(right)] = spare[np.uint64(left)] = entry
             side = int(goes_left[entry & ROW])
-            left, right = left + side, right + 1 - side
-        for at in range(right):
-            entries[column, np.uint64(left + at)] = spare[at]
+            left, right, at = left + side, right - 1 + side, at - 1
+            entry = _entry(entries, column, at)
+        if right >= cut:
+            entries[column, np.uint64(cut)] = entries[column, np.uint64(right)] = lowest
+        for at in range(left):
+            entries[column, np.uint64(cut - 1 - at)] = spare[at]
+        if cut - left > start:
+            entries[column, np.uint64(cut - 1 - left)] = lowest
