@@ -21,6 +21,11 @@ class Raiser(GaussianNB):
         raise ArithmeticError("no luck")
 
 
+class Quitter(GaussianNB):
+    def fit(self, X, y):
+        raise SystemExit(1)
+
+
 class Dier(GaussianNB):
     def fit(self, X, y):
         os._exit(3)

@@ -1,16 +1,17 @@
 """The one numba decorator, and threads over the kernels that it makes."""
 
-import os
 import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numba
 import numpy as np
 from numba.core import caching, event
 from numba.core.runtime import rtsys
+lazy import loky
 
 from metasight.errors import InputError
 
@@ -71,10 +72,13 @@ def worker_count(n_jobs: int | None) -> int:
         return 1
     if n_jobs == 0 or n_jobs != int(n_jobs):
         raise InputError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}.")
-    if n_jobs > 0:
-        return int(n_jobs)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, (cores or 1) + 1 + int(n_jobs))
+    return int(n_jobs) if n_jobs > 0 else max(1, _usable_cores() + 1 + int(n_jobs))
+
+
+@cache
+def _usable_cores() -> int:
+    # Unlike the standard library's, loky's count obeys a container's CPU quota.
+    return loky.cpu_count()
 
 
 def thread_map[Item, Result](

@@ -14,6 +14,11 @@ from metasight.errors import InputError, LimitError, StoredFileError
 from metasight.outputs import MODEL_HEADER, model_kind, writing
 
 MAX_UNPACKED_BYTES = 4 * 2**30
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
+    # A header with the wrong contents, or an array that claims an absurd shape.
+    *(LookupError, TypeError, ValueError, AttributeError, OverflowError, MemoryError),
+)
 
 
 def save_model(
@@ -62,7 +67,7 @@ def open_model(
         raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
+    except _DAMAGE as error:
         raise StoredFileError(
             f"{path} is damaged or is not a metasight {kind} ({error}). "
             "Restore it from a copy, or make it again."

@@ -1,3 +1,5 @@
+import importlib
+import math
 import os
 import shutil
 import signal
@@ -5,15 +7,15 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-from tables import synthetic
 
 import metasight as ms
+from metasight import compiled
 from metasight.measures import registry
+from metasight.metabase.sources import Source
 
 QUICK = {"families": ["general"], "n_jobs": 1}
 ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
@@ -83,6 +85,7 @@ def test_learners_that_misbehave_are_recorded_and_the_rest_finish(
     statuses = {
         "standins.Sleeper": "timeout",
         "standins.Raiser": "failed",
+        "standins.Quitter": "failed",
         "standins.Dier": "crashed",
         "standins.Glutton": "memory",
         "standins.DiesOnce": "ok",
@@ -90,7 +93,7 @@ def test_learners_that_misbehave_are_recorded_and_the_rest_finish(
     }
     options = {"time_limit": 4, "memory_limit": 3, **QUICK}
     built = ms.build(tmp_path / "base.db", table_folder / "t1.csv", learners=statuses, **options)
-    assert (built.done, built.failed) == (2, 4)
+    assert (built.done, built.failed) == (2, 5)
     assert (
         ms.MetaBase(tmp_path / "base.db").runs.set_index("learner")["status"].to_dict() == statuses
     )
@@ -153,14 +156,72 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(table_folder, tmp
     pd.testing.assert_frame_equal(results(tmp_path / "base.db"), undisturbed)
 
 
-def test_an_openml_id_is_fetched_through_scikit_learn(tmp_path, monkeypatch):
-    X, y = synthetic()
-    tables = {31: SimpleNamespace(data=X, target=pd.Series(y))}
-    monkeypatch.setattr("sklearn.datasets.fetch_openml", lambda data_id, as_frame: tables[data_id])
-    ms.build(tmp_path / "base.db", "openml:31", learners=["nb"], **QUICK)
-    base = ms.MetaBase(tmp_path / "base.db")
-    assert base.datasets.loc["openml-31", "openml_id"] == 31
-    assert base.scores.loc["openml-31", "nb"] > 0.85
+def test_a_cluster_runs_each_builds_own_code_and_outlives_a_task_that_kills_it(
+    table_folder, tmp_path, monkeypatch
+):
+    distributed = pytest.importorskip("distributed")
+    source = """
+import os, signal
+from sklearn.naive_bayes import GaussianNB
+
+class Mine(GaussianNB):
+    def predict_proba(self, X):
+        return super().predict_proba(X){}
+
+class Killer(GaussianNB):
+    def fit(self, X, y):
+        os.kill(os.getppid(), signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
+        os._exit(1)
+"""
+    module, path = tmp_path / "edited.py", tmp_path / "base.db"
+    module.write_text(source.format(""))
+    monkeypatch.syspath_prepend(tmp_path)
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, scheduler_kwargs={"allowed_failures": 0}, **local
+    ) as cluster:
+
+        def build(*learners):
+            sys.modules.pop("edited", None)
+            options = {"scheduler": cluster.scheduler_address, "families": ["general"]}
+            return ms.build(path, table_folder / "t8.csv", learners=learners, **options)
+
+        build("edited.Mine")
+        before = ms.MetaBase(path).scores.loc["t8", "edited.Mine"]
+        module.write_text(source.format("[:, ::-1]"))
+        build("edited.Mine")
+        built = build("edited.Killer", "nb")
+    assert before > 0.9
+    assert ms.MetaBase(path).scores.loc["t8", "edited.Mine"] == pytest.approx(1 - before, abs=1e-4)
+    assert (built.done, built.failed) == (1, 1)
+    assert ms.MetaBase(path).runs.set_index("learner")["status"]["edited.Killer"] == "crashed"
+
+
+def test_a_score_is_never_stored_under_another_versions_key(table_folder, tmp_path, monkeypatch):
+    source = "from sklearn.tree import DecisionTreeClassifier as T\ntree = T(max_depth={})"
+    (tmp_path / "trees.py").write_text(source.format(1))
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(sys.modules, "trees", importlib.import_module("trees"))
+    (tmp_path / "trees.py").write_text(source.format(10))
+    built = ms.build(tmp_path / "b.db", table_folder / "t8.csv", learners=["trees.tree"], **QUICK)
+    assert (built.done, built.failed) == (0, 1)
+    assert "another version" in built.notes[-1]
+
+
+def test_no_limits_and_a_table_that_raises(table_folder, tmp_path, monkeypatch):
+    read = Source.read
+    monkeypatch.setattr(Source, "read", lambda it, to: 1 / 0 if it.name == "t1" else read(it, to))
+    tables = [table_folder / "t1.csv", table_folder / "t2.csv"]
+    limits = {"time_limit": math.inf, "memory_limit": math.inf}
+    built = ms.build(tmp_path / "base.db", tables, learners=["nb"], **limits, **QUICK)
+    assert (built.done, built.failed) == (1, 1)
+    assert built.notes[0].startswith("Left out t1: ZeroDivisionError")
+
+
+def test_the_worker_count_obeys_a_containers_quota(monkeypatch):
+    monkeypatch.setattr("loky.backend.context._cpu_count_cgroup", lambda cores: 1)
+    monkeypatch.setattr(compiled, "_usable_cores", compiled._usable_cores.__wrapped__)
+    assert list(map(compiled.worker_count, (-1, -2, 3))) == [1, 1, 3]
 
 
 def test_a_users_measure_is_built_trained_on_and_advised_with(small_base, table_folder, tmp_path):

@@ -3,21 +3,20 @@
 import json
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from metasight.compiled import worker_count
 from metasight.errors import InputError
 from metasight.learners.portfolio import Learner, find_learners
 from metasight.learners.scoring import HIGHER_IS_BETTER
 from metasight.metabase import tasks
 from metasight.metabase.database import to_json
-from metasight.metabase.limited import Children, Limits, Stopped, run_on_cluster_worker
+from metasight.metabase.limited import Limits, Stopped
 from metasight.metabase.sources import Source, find_sources
 from metasight.metabase.store import MetaBase
+from metasight.metabase.workers import KILLED, start_workers
 from metasight.table.fingerprint import fingerprint
 from metasight.table.prepare import Prepared, for_scoring, prepare
 
@@ -26,7 +25,6 @@ _EXTRA_MEASURING_SECONDS = 600
 _TASKS_PER_WORKER = 3
 
 Location = str | os.PathLike[str]
-Submit = Callable[[Callable[[], Any], Limits], Future]
 
 
 @dataclass
@@ -76,13 +74,17 @@ def build(
     chosen, measured = find_learners(learners), tasks.stored_families(families, seed)
     limits = Limits(time_limit, memory_limit)
     running: dict[Future, _Task] = {}
+    suspects: list[_Task] = []
 
     def collect(until: Callable[[], bool]) -> None:
         while not until():
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                running.pop(future).record(future.result())
+                if (outcome := workers.result(future)) is KILLED:
+                    suspects.append(running.pop(future))
+                else:
+                    running.pop(future).record(outcome)
 
-    with _workers(n_jobs, scheduler) as (submit, capacity):
+    with start_workers(n_jobs, scheduler) as workers:
         base = base if isinstance(base, MetaBase) else MetaBase(base)
         ledger = _Ledger(base, chosen, measured, seed, limits)
         for at, source in enumerate(sources):
@@ -91,16 +93,20 @@ def build(
             try:
                 read = source.read(target)
                 table = for_scoring(prepare(read.X, read.y).noting(*read.notes))
-            except InputError as error:
-                ledger.built.fail(f"Left out {source.name}: {error}")
+            except Exception as error:  # one table must not cost the others their night
+                cause = error if isinstance(error, InputError) else Stopped.by(error).message
+                ledger.built.fail(f"Left out {source.name}: {cause}")
                 continue
             content = table.content_key()
             # A copy of a table waits for the original, and then reuses its results.
             collect(partial(_none_for, content, running))
             for task in ledger.missing(source, table, content):
-                collect(lambda: len(running) < capacity() * _TASKS_PER_WORKER)
-                running[submit(task.work, task.limits)] = task
+                collect(lambda: len(running) < workers.capacity() * _TASKS_PER_WORKER)
+                running[workers.submit(task.work, task.limits)] = task
         collect(lambda: not running)
+        # Dask blames every task that a dying worker held. Alone, only the guilty one fails.
+        for task in suspects:
+            task.record(workers.result(workers.submit(task.work, task.limits)))
     return ledger.built
 
 
@@ -122,6 +128,8 @@ class _Ledger:
         base.check_writable()
         self.database, self.built = base.database, Built()
         self.learners, self.families, self.seed, self.limits = learners, families, seed, limits
+        # Fixed now, since a user's file may be edited while the build runs.
+        self.definitions = {name: learner.definition for name, learner in learners.items()}
         for (earlier,) in self.database.query("SELECT seed FROM learners WHERE seed != ?", seed):
             raise InputError(f"{base.path} was built with seed {earlier}. Use that, or a new file.")
         self.database.put(
@@ -143,7 +151,7 @@ class _Ledger:
         for called, learner in self.learners.items():
             earlier = self.database.query(
                 "SELECT status, message FROM runs WHERE (content, definition, seed) = (?, ?, ?)",
-                *(content, learner.definition, self.seed),
+                *(content, self.definitions[called], self.seed),
             )
             status, message = earlier[0] if earlier else ("", "")
             if status == "ok":
@@ -153,6 +161,7 @@ class _Ledger:
             else:
                 record = partial(self._record_run, name, content, called)
                 work = tasks.scoring_task(table, called, self.seed)
+                work = partial(_if_unchanged, learner, self.definitions[called], work)
                 yield _Task(content, work, self.limits, record)
 
     def _list(self, source: Source, table: Prepared, content: str) -> str:
@@ -192,37 +201,16 @@ class _Ledger:
             self.database.put(features=[(content, key, values) for key, values in found.items()])
 
     def _record_run(self, name: str, content: str, learner: str, run: Any) -> None:
-        self.database.put(runs=[tasks.run_row(content, self.learners[learner], self.seed, run)])
+        _, _, *outcome = tasks.run_row(content, self.learners[learner], self.seed, run)
+        self.database.put(runs=[(content, self.definitions[learner], *outcome)])
         if run.status == "ok":
             self.built.done += 1
         else:
             self.built.fail(f"{learner} on {name}: {run.message}.")
 
 
-@contextmanager
-def _workers(
-    n_jobs: int | None, scheduler: str | None
-) -> Iterator[tuple[Submit, Callable[[], int]]]:
-    """A way to submit a task, and to ask how many can run at once."""
-    if scheduler is None:
-        count, children = worker_count(n_jobs), Children()
-        threads = ThreadPoolExecutor(count)
-        try:
-            yield lambda work, limits: threads.submit(children.run, work, limits), lambda: count
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
-            children.close()
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("A scheduler needs Dask: install metasight's extra, `cluster`.") from None
-    try:
-        client = Client(scheduler, timeout=10, set_as_default=False)
-    except OSError, ValueError:
-        raise InputError(
-            f"No Dask scheduler answers at {scheduler}. Start one with `dask scheduler`."
-        ) from None
-    with client:
-        submit = partial(client.get_executor(pure=False).submit, run_on_cluster_worker)
-        yield submit, lambda: max(1, sum(client.nthreads().values()))
+def _if_unchanged(learner: Learner, definition: str, work: Callable[[], Any]) -> Any:
+    """A worker's machine may have another copy of a user's module than the one that is keyed."""
+    if getattr(learner, "instance", None) is None and learner.definition != definition:
+        return Stopped("failed", "the worker has another version of this learner's code")
+    return work()

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sqlite3
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
@@ -30,6 +31,26 @@ SCHEMA = {
         PRIMARY KEY (dataset, feature)""",
 }
 
+_NOT_A_NUMBER = "type NOT IN ('real', 'integer', 'null')"
+# For each table, what makes a row unreadable. CASE keeps bad JSON from the functions after it.
+_DAMAGED = {
+    "datasets": "CASE WHEN json_valid(info) THEN json_type(info) != 'object' ELSE 1 END",
+    "runs": f"""CASE WHEN json_valid(folds) THEN json_type(folds) != 'object'
+        OR typeof(calibration) NOT IN ('real', 'null')
+        OR EXISTS (SELECT 1 FROM json_each(folds) WHERE type != 'array')
+        OR (SELECT count(DISTINCT json_array_length(value)) FROM json_each(folds)) > 1
+        OR EXISTS (SELECT 1 FROM json_tree(folds) WHERE path != '$' AND {_NOT_A_NUMBER})
+        ELSE 1 END""",
+    "families": """CASE WHEN json_valid(outputs) THEN json_type(outputs) != 'array'
+        OR EXISTS (SELECT 1 FROM json_each(outputs) WHERE type != 'text') ELSE 1 END""",
+    "features": f"""CASE WHEN json_valid(measured) THEN json_type(measured) != 'array'
+        OR EXISTS (SELECT 1 FROM json_each(measured) WHERE {_NOT_A_NUMBER})
+        OR json_array_length(measured) != (SELECT json_array_length(outputs) FROM families
+            WHERE families.settings = features.settings) ELSE 1 END""",
+    "imported_scores": "typeof(value) != 'real'",
+    "imported_features": "typeof(value) != 'real'",
+}
+
 
 class Database:
     """One connection. `path` None is a store in memory."""
@@ -53,9 +74,21 @@ class Database:
         if self._pragma("application_id") != _APPLICATION_ID:
             raise StoredFileError(f"{path} is another program's database. Choose another path.")
         check_version(self._pragma("user_version"), path)
-        if (verdict := self.query("PRAGMA quick_check(1)")[0][0]) != "ok":
+        if damage := self.damage():
             with self._explained():
-                raise sqlite3.DatabaseError(verdict.splitlines()[-1])
+                raise sqlite3.DatabaseError(damage)
+
+    def damage(self) -> str | None:
+        """What is wrong, found before anything is read or written."""
+        if (verdict := self.query("PRAGMA quick_check(1)")[0][0]) != "ok":
+            return verdict.splitlines()[-1]
+        for table, declared in SCHEMA.items():
+            if self.columns(table) != re.findall(r"(\w+) (?:TEXT|INTEGER|REAL)", declared):
+                return f"its table {table} is missing or altered"
+            condition = _DAMAGED.get(table, "0")
+            for (row,) in self.query(f"SELECT rowid FROM {table} WHERE {condition} LIMIT 1"):
+                return f"row {row:,} of {table} cannot be read"
+        return None
 
     def query(self, sql: str, *parameters: object) -> list[tuple]:
         with self._explained():
@@ -82,7 +115,8 @@ class Database:
         return self.query(f"PRAGMA {name}")[0][0]
 
     def _is_blank(self) -> bool:
-        return not self.query("SELECT 1 FROM sqlite_master") and not self._pragma("application_id")
+        marked = self._pragma("application_id") or self._pragma("user_version")
+        return not marked and not self.query("SELECT 1 FROM sqlite_master")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

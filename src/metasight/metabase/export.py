@@ -56,6 +56,8 @@ def read_export(folder: Path) -> Database:
             if columns != database.columns(table) or len(rows) != marker["rows"][table]:
                 raise ValueError(f"{table}.jsonl is incomplete")
             database.put(**{table: [_stored(columns, row) for row in rows]})
+        if damage := database.damage():
+            raise ValueError(damage)
     except StoredFileError:
         raise
     except (OSError, ValueError, LookupError, TypeError) as error:

@@ -2,16 +2,18 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import psutil
 from loky import ProcessPoolExecutor
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -40,25 +42,33 @@ class Stopped:
     status: str
     message: str
 
+    @classmethod
+    def by(cls, error: BaseException) -> Stopped:
+        return cls("failed", f"{type(error).__name__}: {error}".splitlines()[0])
+
 
 class Children:
     """Child processes, one for each thread that is running a task."""
 
     def __init__(self) -> None:
         self._idle: list[ProcessPoolExecutor] = []
-        self._all: set[ProcessPoolExecutor] = set()
+        self._build_of: dict[ProcessPoolExecutor, str] = {}
         self._lock = threading.Lock()
         self._closed = False
 
-    def run(self, task: Callable[[], Any], limits: Limits) -> Any:
-        """The task's result, or `Stopped`."""
+    def run(self, task: bytes, limits: Limits, build: str) -> Any:
+        """The pickled task's result, or `Stopped`.
+
+        A child serves one `build` only, since a user's modules may change before the next.
+        """
+        seconds = limits.seconds if limits.seconds < threading.TIMEOUT_MAX else None
         # A child can die through no fault of its task, so the task gets a second one.
         for _ in range(2):
-            child = self._take()
+            child = self._take(build)
             try:
                 # Starting up does not count against the task's time.
                 child.submit(os.getpid).result()
-                result = child.submit(_guarded, task, limits.gigabytes).result(limits.seconds)
+                result = child.submit(_guarded, task, limits.gigabytes).result(seconds)
             except BrokenExecutor:
                 self._kill(child)
                 continue
@@ -74,45 +84,48 @@ class Children:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            children = list(self._all)
+            children = list(self._build_of)
         for child in children:
             self._kill(child)
 
-    def _take(self) -> ProcessPoolExecutor:
-        with self._lock:
-            if self._closed:
-                raise RuntimeError("the build has stopped")
-            if self._idle:
-                return self._idle.pop()
-            child = ProcessPoolExecutor(
-                1, initializer=_start, initargs=(os.getpid(),), env=_ONE_THREAD
-            )
-            self._all.add(child)
-            return child
+    def _take(self, build: str) -> ProcessPoolExecutor:
+        while True:
+            with self._lock:
+                if self._closed:
+                    raise RuntimeError("the build has stopped")
+                if not self._idle:
+                    child = ProcessPoolExecutor(
+                        1, initializer=_start, initargs=(os.getpid(),), env=_ONE_THREAD
+                    )
+                    self._build_of[child] = build
+                    return child
+                if self._build_of[child := self._idle.pop()] == build:
+                    return child
+            self._kill(child)
 
     def _kill(self, child: ProcessPoolExecutor) -> None:
         child.shutdown(kill_workers=True)
         with self._lock:
-            self._all.discard(child)
+            self._build_of.pop(child, None)
 
 
 _CLUSTER_CHILDREN = Children()
 
 
-def run_on_cluster_worker(task: Callable[[], Any], limits: Limits) -> Any:
+def run_on_cluster_worker(task: bytes, limits: Limits, build: str) -> Any:
     # Dask marks its workers as daemons, which may not have children. Ours leave with them.
     multiprocessing.current_process().daemon = False
-    return _CLUSTER_CHILDREN.run(task, limits)
+    return _CLUSTER_CHILDREN.run(task, limits, build)
 
 
-def _guarded(task: Callable[[], Any], gigabytes: float) -> Any:
+def _guarded(task: bytes, gigabytes: float) -> Any:
     _limit_memory(gigabytes)
     try:
-        return task()
+        return pickle.loads(task)()
     except MemoryError:
         raise
-    except Exception as error:
-        return Stopped("failed", f"{type(error).__name__}: {error}".splitlines()[0])
+    except BaseException as error:  # a learner may call sys.exit
+        return Stopped.by(error)
 
 
 def _start(parent: int) -> None:
@@ -125,16 +138,17 @@ def _start(parent: int) -> None:
 
 
 def _exit_after(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
+    # Not getppid: on Windows it goes on naming a parent that has died.
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
     os._exit(1)
 
 
 def _limit_memory(gigabytes: float) -> None:
-    if sys.platform == "linux":
-        import resource
-
-        _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
-        wanted = int(gigabytes * 2**30)
-        allowed = wanted if ceiling == resource.RLIM_INFINITY else min(wanted, ceiling)
-        resource.setrlimit(resource.RLIMIT_DATA, (allowed, ceiling))
+    if psutil.LINUX:
+        process = psutil.Process()
+        _, ceiling = process.rlimit(psutil.RLIMIT_DATA)
+        most = sys.maxsize if ceiling == psutil.RLIM_INFINITY else ceiling
+        process.rlimit(psutil.RLIMIT_DATA, (int(min(gigabytes * 2**30, most)), ceiling))

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-lazy from sklearn.datasets import fetch_openml
 
 from metasight.errors import InputError
 from metasight.io.read import SUFFIXES, read_frame
 from metasight.io.table import Table
-from metasight.table.read import read_table
+from metasight.metabase import openml
+from metasight.table.read import read_table, split_off_target
 
 MANIFEST = "manifest.csv"
 _OPENML = "openml:"
@@ -37,14 +37,9 @@ class Source:
     listed: dict[str, Any] = field(default_factory=dict)
 
     def read(self, target: str | None) -> Table:
-        if not self.origin.startswith(_OPENML):
-            return read_table(self.origin, self.listed.get("target", target))
-
-        try:
-            found = fetch_openml(data_id=self.listed["openml_id"], as_frame=True)
-        except (OSError, ValueError) as error:
-            raise InputError(f"{self.origin} cannot be fetched ({error}).") from None
-        return Table(found.data, found.target)
+        if self.origin.startswith(_OPENML):
+            return split_off_target(openml.fetch(self.listed["openml_id"]), target)
+        return read_table(self.origin, self.listed.get("target", target))
 
 
 def find_sources(given: Iterable[str | os.PathLike[str]]) -> list[Source]:

@@ -134,8 +134,11 @@ def _is_like_a_feature(frame: pd.DataFrame, name: Hashable, fewest_alike: int) -
     values = set(frame[name].dropna())
     others = frame.iloc[:, 1:-1].iloc[:, -_JUDGED_COLUMNS:].items()
     alike = sum(set(other.dropna()) == values for _, other in others)
-    measured = frame[name].dtype.kind in "fiu" and len(values) > _MOST_NUMBERED_CLASSES
-    return measured or frame[name].hasnans or alike >= fewest_alike
+    return _is_measured(frame[name]) or frame[name].hasnans or alike >= fewest_alike
+
+
+def _is_measured(column: pd.Series) -> bool:
+    return column.dtype.kind in "fiu" and column.nunique() > _MOST_NUMBERED_CLASSES
 
 
 def _tells_nothing(column: pd.Series) -> bool:
@@ -164,11 +167,7 @@ def _plausible(frame: pd.DataFrame, chosen: Hashable) -> Iterator[Hashable]:
     hinted = [name for name in names if _HINT.search(str(name))]
     for name in islice(dict.fromkeys([*hinted, names[0], *names[::-1]]), _JUDGED_COLUMNS):
         column = frame[name]
-        measured = (
-            column.dtype.kind in "fiu"
-            and name not in hinted
-            and column.nunique() > _MOST_NUMBERED_CLASSES
-        )
+        measured = name not in hinted and _is_measured(column)
         if name != chosen and not measured and _holds_classes(column):
             yield name
 
