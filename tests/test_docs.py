@@ -40,11 +40,40 @@ def test_links_lead_to_files():
     assert [link for link in links if not link.exists()] == []
 
 
+FIGURE = r"-?\d+(?:\.\d+)?"
+# Fourth digits differ between processors, which can turn the third.
+TOLERANCE = 0.0015
+
+
+def differences(shown, printed):
+    """The lines of the manual that the command does not print. Seconds depend on the machine."""
+
+    def parts(line):
+        row = re.fullmatch(rf"(\S+(?: +{FIGURE}){{3}}) +[\d.,]+", line.strip())
+        line = " ".join((row[1] if row else line).split())
+        figures = [float(figure) for figure in re.findall(FIGURE, line)]
+        return re.sub(rf"{FIGURE}|─+", "0", line), figures
+
+    found = [parts(line) for line in printed.splitlines()]
+    return [
+        line
+        for line in filter(None, shown.splitlines())
+        for words, figures in [parts(line)]
+        if (words, pytest.approx(figures, abs=TOLERANCE)) not in found
+    ]
+
+
 def test_the_readme_shows_what_the_command_prints(command):
+    shown = re.search(r"```text\n(Target:.*?)```", PAGES[0].read_text(encoding="utf-8"), re.S)[1]
     printed = command("advise", ROOT / "examples" / "breast_cancer.csv")[1]
-    # Last digits differ between processors.
-    shape = [re.sub(r"[\d.]+", "0", line) for line in printed.splitlines()[:2]]
-    assert "\n".join(shape) in re.sub(r"[\d.]+", "0", PAGES[0].read_text(encoding="utf-8"))
+    assert differences(shown, printed) == []
+
+
+def test_a_wrong_figure_is_seen():
+    printed = "Expect AUC 0.996.\nsvm   0.996   0.991   1.000   0.039"
+    assert differences("Expect AUC 0.995.\nsvm 0.996 0.991 1.000 1.2", printed) == []
+    wrong = ["Expect AUC 0.896.", "svm 0.996 0.981 1.000 0.039", "lr 0.996 0.991 1.000 0.039"]
+    assert differences("\n".join(wrong), printed) == wrong
 
 
 def test_the_reference_names_every_public_name_and_command():

@@ -114,3 +114,9 @@ def test_only_a_slow_step_is_announced(capsys, monkeypatch):
 def test_csv_keeps_a_formula_as_text(capsys):
     output.show(output.Format.csv, None, [{"=1+1": "@SUM(A1)", "n": -2.0, "gap": np.nan}])
     assert capsys.readouterr().out == "'=1+1,n,gap\n'@SUM(A1),-2.0,\n"
+
+
+@pytest.mark.parametrize("name", ["", "advise", "describe", "import", "events", "events fit"])
+def test_help_shows_no_value_for_a_flag(command, name):
+    status, printed, _ = command(*name.split(), "--help")
+    assert (status, "--help" in printed, "<bool>" in printed) == (0, True, False)

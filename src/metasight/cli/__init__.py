@@ -2,15 +2,29 @@
 
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 lazy from importlib.metadata import version
 
 import typer
+from typer.core import TyperGroup
 
 from metasight.cli import advise, build, describe, events, exchange, output, study, train
 from metasight.errors import InputError
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+
+class _Commands(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        # Typer's help shows <bool> beside a flag, as if it took a value.
+        commands: list[Any] = [self]
+        for command in commands:
+            commands += getattr(command, "commands", {}).values()
+            for option in command.get_params(ctx):
+                if getattr(option, "is_flag", False):
+                    option.metavar = ""
+        return super().parse_args(ctx, args)
+
+
+app = typer.Typer(cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(advise.advise)
 app.command()(describe.describe)
 app.command()(build.build)

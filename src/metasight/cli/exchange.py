@@ -19,7 +19,12 @@ def import_(
     ] = None,
     metric: Annotated[str | None, Option(help="What the scores are called.")] = None,
     higher: Annotated[
-        bool | None, Option("--higher-is-better/--lower-is-better", show_default=False)
+        bool | None,
+        Option(
+            "--higher-is-better/--lower-is-better",
+            show_default=False,
+            rich_help_panel="Which scores are better",
+        ),
     ] = None,
     on: Annotated[
         str | None, Option(metavar="PROPERTY", help="Match rows by this, such as openml_id.")
