@@ -6,6 +6,8 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from metasight.errors import InputError
 from metasight.io.read import read_frame
@@ -79,6 +81,7 @@ FORMS = {
     "group names": (lines("Person,,,Loan,", CSV), "above the table"),
     "comments": (lines("# made by hand", HEADER, *ROWS[:5], "# more", *ROWS[5:]), "above"),
     "units": (lines(HEADER, "years,EUR,m,,", *ROWS), "units"),
+    "no units": (lines(HEADER, "-,-,-,,", *ROWS), "units"),
     "header again": (lines(HEADER, *ROWS[:9], HEADER, *ROWS[9:]), "repeat"),
     "totals": (CSV + "Total,123.5,4.5,,\n", "below the table"),
     "totals in text": (CSV + ",,,Total,\n", "below"),
@@ -310,6 +313,25 @@ def test_comments_above_a_header_that_may_be_one(comments, start):
     assert f"Skipped {comments} line(s)" in found.notes[0]
 
 
+@pytest.mark.parametrize("name", ["#", "#id", "# rooms", "# of rooms"])
+def test_a_name_may_start_like_a_comment(name):
+    assert list(read(lines(f"{name},kind", "1,a", "2,b")).frame) == [name, "kind"]
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.sampled_from([*CLEAN, "when", "who"]), min_size=2, unique=True),
+    st.sampled_from([(",", "."), (";", ","), (";", "."), ("\t", ","), ("\t", "."), ("|", ".")]),
+    st.sampled_from(["", "Loans, first quarter\n\n", "# Rate (Hz): 20\n# a, b\n"]),
+    st.integers(4, 30),
+)
+def test_any_columns_under_any_separator_and_title(names, marks, title, rows):
+    frame = CLEAN.assign(when="31.01.2024 10:30", who="Doe, J")[:rows]
+    frame = frame[list(dict.fromkeys([*names, "age"]))]
+    found = read(title + frame.to_csv(index=False, sep=marks[0], decimal=marks[1])).frame
+    assert (list(found), found["age"].tolist()) == (list(frame), frame["age"].tolist())
+
+
 def test_a_phone_recording():
     found = read(lines('"Time (s)","X (m/s^2)"', "0.000000000E0,-1.5E-1", "1.0E-2,9.81E0")).frame
     assert found.to_dict("list") == {"Time (s)": [0, 0.01], "X (m/s^2)": [-0.15, 9.81]}
@@ -355,10 +377,11 @@ def test_a_name_tells_codes_from_measurements():
     [
         ["1.1", "1.10", "1.25", "2.5", "3.75"] * 9,
         ["1.10", *(f"{at / 10}" for at in range(60))],
+        ["07", *map(str, range(60))],
         ["0.5", "0.50", "1.5", "1.50"] * 9,
     ],
 )
-def test_final_zeros_mean_nothing_in_a_measurement(written):
+def test_extra_zeros_mean_nothing_in_a_measurement(written):
     values, notes = column(written)
     assert values == list(map(float, written))
     assert "as measurements" in notes

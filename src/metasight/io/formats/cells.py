@@ -163,8 +163,8 @@ class _Converter:
             example = listing(coded.values.filter(limits if bands else twins).to_pylist(), 2)
             self.remark(name, f"Kept {{}} as written, since {example} look like codes.")
             return coded.text(spellings.gaps).astype("category")
-        if (twins & ~limits & matches(spellings.text, r"[.,]\d*[1-9]0+$")).any():
-            self.remark(name, f"Read {{}} as measurements, where final zeros mean nothing. {_KEEP}")
+        if (twins & ~limits & matches(spellings.text, r"^0\d|[.,]\d*[1-9]0+$")).any():
+            self.remark(name, f"Read {{}} as measurements, where extra zeros mean nothing. {_KEEP}")
         written = spellings.text.filter(fits)
         if mark == "," and matches(written, ",").any():
             self.remark_on_marks(name, "a decimal comma")
@@ -234,15 +234,17 @@ def _are_bands(fits: np.ndarray, limits: np.ndarray, twins: np.ndarray) -> bool:
 def _are_codes(name: str, coded: Coded, spellings: Spellings, twins: np.ndarray) -> bool:
     """Whether the `twins`, which differ as text and are equal as numbers, mean different things."""
     text, counts = spellings.text, coded.counts()
-    digits = twins & matches(text, r"^\d+$")
-    if (digits & matches(text, r"^0\d|^\d{16}")).any() and digits.sum() > 1:
-        return True  # 007 and 7, or identifiers too long for a float
-    padded = twins & matches(text, r"^\d+\.\d*[1-9]0+$")
-    if not padded.any():
+    if (twins & matches(text, r"^\d{16,}$")).sum() > 1:
+        return True  # too long for a float to tell apart
+    leading, final = (twins & matches(text, form) for form in (r"^0\d+$", r"^\d+\.\d*[1-9]0+$"))
+    if not (padded := leading | final).any():
         return False
-    if numbers.CODE_NAME.search(name) and 4 * len(counts) <= counts.sum():
-        return True
-    # Sections and versions count up to 1.10 and on, and use it much like the others.
-    minors = {v.partition(".")[2] for v in text.filter(~spellings.gaps).to_pylist()}
+    named = bool(numbers.CODE_NAME.search(name))
+    # A code is used much like the others, while a slip of the hand is rare.
+    usual = counts[padded].mean() >= max(2, np.median(counts) / 4)
+    if leading.any():
+        return named or usual or len(counts) < _FEWEST_DISTINCT_NUMBERS
+    # Sections and versions count up to 1.10 and on.
+    minors = {value.partition(".")[2] for value in text.filter(~spellings.gaps).to_pylist()}
     counted = {"", *map(str, range(10 + sum(len(minor) > 1 for minor in minors)))}
-    return minors <= counted and counts[padded].mean() >= max(2, np.median(counts) / 4)
+    return (named and 4 * len(counts) <= counts.sum()) or (usual and minors <= counted)

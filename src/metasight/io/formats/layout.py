@@ -136,6 +136,8 @@ def find_top(filled_rows: Iterable[Row], overrides: Overrides) -> Top:
     first = first if named else start
     if first < len(rows) and all(map(_RULE.fullmatch, rows[first].filled)):
         first += 1
+    elif named and overrides.header is None and first < len(rows) - 1:
+        first += set(rows[first].filled) == {"-"}  # units, where no column has one
     if first >= len(rows):
         raise InputError("It has a header but no rows. Check that it was saved in full.")
     _check_start(rows[start:], profile)
@@ -162,7 +164,7 @@ def find_top(filled_rows: Iterable[Row], overrides: Overrides) -> Top:
         )
     header, used = None, profile.used
     if named:
-        header = _aligned(rows[start], profile, notes)
+        header = _aligned(rows[start], start > 0, profile, notes)
         used = max(used, Row(0, header).reach)
     examples = [row.cells for row in rows[first:][:_EXAMPLES] if len(row.cells) == profile.width]
     return Top(header, rows[first].line, profile.width, used, examples, tuple(notes))
@@ -221,7 +223,7 @@ def _find_start(rows: list[Row], profile: _Profile) -> tuple[int, int]:
             if records > 1 or (labels and profile.is_full(rows[labels[-1]]) and profile.used > 4):
                 break
     if labels:
-        best = max(labels, key=lambda at: len(set(rows[at].filled)))
+        best = max(labels, key=lambda at: _rank_as_names(rows[at]))
         if profile.is_full(rows[best]) or profile.used == 2 == len(rows[best].cells):
             return best, labels[-1] + 1
     full = [at for at, row in enumerate(rows[:_MOST_TITLE_ROWS]) if profile.is_full(row)] or [0]
@@ -234,6 +236,10 @@ def _find_start(rows: list[Row], profile: _Profile) -> tuple[int, int]:
         if (after_blank and at == data - 1) or len(rows[at].filled) > len(rows[start].filled):
             start = at
     return start, start + 1
+
+
+def _rank_as_names(row: Row) -> tuple[int, bool]:
+    return len(set(row.filled)), not _COMMENT.match(row.cells[0])
 
 
 def _check_start(rows: list[Row], profile: _Profile) -> None:
@@ -263,11 +269,11 @@ def _is_header(row: Row, profile: _Profile) -> bool:
     return profile.used > 2 and row.filled in (positions, positions[:-1]) and not known
 
 
-def _aligned(header: Row, profile: _Profile, notes: list[str]) -> list[str]:
+def _aligned(header: Row, titled: bool, profile: _Profile, notes: list[str]) -> list[str]:
     cells = header.cells
     if cells[0] == "#" and len(cells) == profile.used + 1:  # as numpy.savetxt writes it
         cells = cells[1:]
-    elif cells[0] != "#" and (comment := _COMMENT.match(cells[0])):
+    elif (comment := _COMMENT.match(cells[0])) and (comment[2] or (titled and comment[1])):
         cells = [cells[0][comment.end() :], *cells[1:]]
     if len(cells) == profile.used - 1 and profile.has_row_names:
         notes.append("The header is one name short, so the first column holds row names.")
