@@ -85,7 +85,7 @@ def test_every_form_of_input_gives_the_same_values_from_one_compile(mixed):
         if home.startswith("metasight.measures") and "probe" not in home
         for name, value in vars(module).items()
         if isinstance(value, Dispatcher)
-        and name not in ("_add", "_ones")
+        and name not in ("add_gaps", "ones")
         and len(value.signatures) > 1
     ]
     assert recompiled == []

@@ -22,13 +22,15 @@ from metasight.measures.shared.spanning_tree import spanning_tree
 from metasight.measures.shared.svm import hinge_weights
 
 
-@pytest.fixture(params=["small", "several lanes", "ties and a constant"])
+@pytest.fixture(params=["small", "several lanes", "ties and a constant", "flags"])
 def table(request):
     if request.param == "small":
         return blobs(37, 2, 2)
     if request.param == "several lanes":
         return blobs(1003, 7, 4)
     X, y = blobs(301, 5)
+    if request.param == "flags":
+        return np.c_[X[:, :2], np.random.default_rng(0).random((301, 35)) < 0.2], y
     return np.c_[(X / 2).round(), np.full(len(X), 0.1)], y
 
 
@@ -65,12 +67,16 @@ def awkward_points(kind, rows, random):
         return points.round()
     if kind == "far clusters":  # finer than single precision
         return points + 1e9 * (random.random((rows, 1)) < 0.5)
+    if kind == "flags":
+        return np.c_[points[:, :1].round(1), random.random((rows, 40)) < 0.1]
     if kind == "heavy tails":
         return np.exp(12 * points) * 1e-20
     return points[:, :1] if kind == "a line" else points
 
 
-@pytest.mark.parametrize("kind", ["plain", "ties", "far clusters", "heavy tails", "a line"])
+@pytest.mark.parametrize(
+    "kind", ["plain", "ties", "flags", "far clusters", "heavy tails", "a line"]
+)
 @pytest.mark.parametrize("rows", [2, 129, 700])
 def test_the_search_finds_the_first_nearest_row(kind, rows):
     random = np.random.default_rng(rows)
@@ -79,9 +85,9 @@ def test_the_search_finds_the_first_nearest_row(kind, rows):
     squares = np.where(fold == fold[:, None], np.inf, cdist(points, points, "sqeuclidean"))
     # Squares that agree to 12 digits tie.
     first = (squares <= squares.min(axis=1, keepdims=True) * (1 + 1e-12)).argmax(axis=1)
-    assert nearest_in_other_folds(points, fold, 2).tolist() == first.tolist()
+    assert nearest_in_other_folds(points.T.copy(), 1.0, fold, 2).tolist() == first.tolist()
     means = (cdist(queries, points, "cityblock") / points.shape[1]).astype(np.float32)
-    assert nearest_by_gower(queries, points, 2).tolist() == means.argmin(axis=1).tolist()
+    assert nearest_by_gower(queries.T, points.T, 2).tolist() == means.argmin(axis=1).tolist()
 
 
 def test_cluster_indices_are_scikit_learns(table):

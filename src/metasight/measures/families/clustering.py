@@ -8,6 +8,7 @@ import numpy as np
 
 from metasight.compiled import kernel
 from metasight.measures.registry import intermediate, measure
+from metasight.measures.shared.bits import Packed
 from metasight.measures.shared.classes import ByClass
 from metasight.measures.shared.distances import Points, sweep
 from metasight.measures.shared.numeric import View
@@ -17,7 +18,7 @@ clustering = partial(
 )
 
 _SMALL_CLASS = 15
-# The state's rows after those of the classes.
+# The state's rows after those of the classes. The separation is negated, so both are maxima.
 _SQUARES, _DIAMETER, _SEPARATION = -3, -2, -1
 _FAR = 1e300
 _POINTS = "it is infinite, since each class is a single point"
@@ -42,15 +43,16 @@ def class_distances(rival_sizes: np.ndarray, pair_view: View, n_jobs: int) -> Cl
     codes, sizes = pair_view.strata[order], np.bincount(pair_view.strata)
     ends = np.cumsum(sizes)
     state = np.zeros((len(sizes) + 3, len(codes)))
-    state[_SEPARATION] = _FAR
+    state[_SEPARATION] = -_FAR
 
     def visit(*arguments: object) -> None:
         _add_distances(*arguments, codes, ends)
 
-    lanes = sweep(Points(pair_view.in_yardsticks().take(order, axis=1)), visit, state, n_jobs)
-    diameter = np.sqrt(max(lane[_DIAMETER].max() for lane in lanes))
-    separation = np.sqrt(min(lane[_SEPARATION].min() for lane in lanes))
-    sums = np.add.reduce(lanes)
+    packed = Packed.of(pair_view.in_yardsticks().take(order, axis=1), 1 / pair_view.yardstick)
+    lanes = sweep(Points(packed), visit, state, n_jobs)
+    diameter = max(lane[_DIAMETER].max() for lane in lanes)
+    separation = abs(max(lane[_SEPARATION].max() for lane in lanes))
+    sums = sum(lanes[1:], lanes[0])
     to_class = sums[: len(sizes)]
     between = np.add.reduceat(to_class, ends - sizes, axis=1)
     return ClassDistances(
@@ -181,20 +183,18 @@ def _add_distances(
             squares = tile[row - first_row, start - first_column : stop - first_column]
             theirs = state[codes[row], start:stop]
             # Extremes are kept by column, since a running one would not vectorise.
-            if code == codes[row]:
-                extremes = state[_DIAMETER, start:stop]
-                for at in range(len(squares)):
-                    extremes[at] = max(extremes[at], squares[at])
-            else:
-                extremes = state[_SEPARATION, start:stop]
-                for at in range(len(squares)):
-                    extremes[at] = min(extremes[at], squares[at])
+            own = code == codes[row]
+            extremes, sign = (
+                state[_DIAMETER if own else _SEPARATION, start:stop],
+                1.0 if own else -1.0,
+            )
             total = square_total = 0.0
             for at in range(len(squares)):
                 distance = math.sqrt(squares[at])
                 total += distance
                 square_total += squares[at]
                 theirs[at] += distance
+                extremes[at] = max(extremes[at], sign * distance)
             state[code, row] += total
             state[_SQUARES, row] += square_total
             start = stop

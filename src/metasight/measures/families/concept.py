@@ -11,6 +11,7 @@ import numpy as np
 
 from metasight.compiled import kernel
 from metasight.measures.registry import Undefined, intermediate, measure
+from metasight.measures.shared.bits import Packed
 from metasight.measures.shared.distances import Points, sweep
 from metasight.measures.shared.numeric import View
 from metasight.measures.summaries import Vector
@@ -37,7 +38,7 @@ def weight_sums(pair_view: View, n_jobs: int) -> np.ndarray:
     def visit(*arguments: object) -> None:
         _add_weights(*arguments, ends, diagonal)
 
-    points = Points(pair_view.min_max_scaled().take(order, axis=1))
+    points = Points(Packed.of(pair_view.min_max_scaled().take(order, axis=1)))
     sums = np.empty((5, len(pair_view)))
     sums[:, order] = sum(sweep(points, visit, np.zeros(sums.shape), n_jobs))
     sums[:_SMOOTH_RIVAL] += sums[_SMOOTH_RIVAL:_SMOOTH_DISTANCE]

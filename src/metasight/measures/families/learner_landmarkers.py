@@ -26,8 +26,8 @@ def landmark_points(landmark_folds: Folds) -> np.ndarray:
 def one_nn(landmark_folds: Folds, n_jobs: int) -> np.ndarray:
     """Score in each fold of the nearest neighbour, by unscaled Euclidean distance."""
     folds = landmark_folds
-    points = folds.view.in_yardsticks().T
-    return folds.scores_of_neighbours(nearest_in_other_folds(points, folds.fold, n_jobs))
+    values, unit = folds.view.in_yardsticks(), 1 / folds.view.yardstick
+    return folds.scores_of_neighbours(nearest_in_other_folds(values, unit, folds.fold, n_jobs))
 
 
 @landmarker(cost="n d²")

@@ -8,6 +8,7 @@ import numpy as np
 from metasight.measures.registry import intermediate, measure
 from metasight.measures.settings import Settings
 from metasight.measures.shared.numeric import View
+from metasight.measures.shared.sampling import PAIR_ROWS
 from metasight.measures.shared.tree import CLASS, COLUMN, DEPTH, SIZE, Target, Tree, grow, presort
 
 model_based = partial(
@@ -21,7 +22,8 @@ _NO_SPLIT = "the tree has no split"
 @intermediate
 def tree(y: np.ndarray, view: View, settings: Settings, rng: np.random.Generator) -> Tree:
     return grow(
-        presort(view.values),
+        # The landmarkers need the same sort, unless the table is so large that they sample it.
+        view.presorted.copy() if len(view) <= PAIR_ROWS else presort(view.values),
         Target.of(y[view.rows], settings.criterion),
         int(rng.integers(2**31)),
         max_depth=settings.max_depth,

@@ -105,7 +105,7 @@ def n3(neighbours: Neighbours, pair_view: View) -> Vector:
 def n4(gower_points: Gower, pair_view: View, rng: np.random.Generator, n_jobs: int) -> Vector:
     """For each point mixed from two rows of a class, 1 if its nearest row has another class."""
     by_class = ByClass.of(pair_view)
-    nearest = nearest_by_gower(by_class.interpolated(rng), gower_points.values.T, n_jobs)
+    nearest = nearest_by_gower(by_class.interpolated(rng).T, gower_points.values, n_jobs)
     return Vector(pair_view.strata[nearest] != by_class.codes, scale=pair_view.scale)
 
 

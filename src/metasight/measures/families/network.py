@@ -10,6 +10,7 @@ import numpy as np
 
 from metasight.compiled import kernel, thread_map
 from metasight.measures.registry import intermediate
+from metasight.measures.shared.bits import ones
 from metasight.measures.shared.classes import complexity
 from metasight.measures.shared.gower import Gower
 from metasight.measures.shared.numeric import View
@@ -107,16 +108,6 @@ def _leading_eigenvector(graph: Graph) -> np.ndarray:
 
 
 @kernel
-def _ones(word: int) -> np.int64:
-    """The set bits of a word. The compiler knows this idiom and emits one instruction."""
-    x = np.uint64(word)
-    x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)
-    x = (x & np.uint64(0x3333333333333333)) + ((x >> np.uint64(2)) & np.uint64(0x3333333333333333))
-    x = (x + (x >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return np.int64((x * np.uint64(0x0101010101010101)) >> np.uint64(56))
-
-
-@kernel
 def _find_reaches(keys: np.ndarray, near: int, reaches: np.ndarray, lasts: np.ndarray) -> None:
     """Each row's `near`-th smallest key, and the last place at which that key is still taken.
 
@@ -183,7 +174,7 @@ def _list_links(bits: np.ndarray, ends: np.ndarray) -> None:
         for word in range(bits.shape[1]):
             rest = bits[row, word]
             while rest:
-                ends[count] = word * 64 + _ones(~rest & (rest - 1))
+                ends[count] = word * 64 + ones(~rest & (rest - 1))
                 count += 1
                 rest &= rest - 1
 
@@ -201,8 +192,8 @@ def _triangles(
                 break
             edge = middle >> 6
             for word in range(edge):
-                count += _ones(bits[last, word] & bits[middle, word])
-            count += _ones(bits[last, edge] & bits[middle, edge] & ~(-1 << (middle & 63)))
+                count += ones(bits[last, word] & bits[middle, word])
+            count += ones(bits[last, edge] & bits[middle, edge] & ~(-1 << (middle & 63)))
     return count
 
 

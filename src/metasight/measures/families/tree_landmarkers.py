@@ -8,7 +8,7 @@ import numpy as np
 from metasight.compiled import kernel
 from metasight.measures.registry import intermediate
 from metasight.measures.shared.folds import Folds, landmarker
-from metasight.measures.shared.tree import ABOVE, BELOW, COLUMN, ROW, grow_in_folds, presort
+from metasight.measures.shared.tree import ABOVE, BELOW, COLUMN, ROW, grow_in_folds
 
 # Gaps that are equal on paper count as equal.
 _ROUNDING = 1e-9
@@ -31,7 +31,7 @@ class Grower:
 @intermediate
 def grower(landmark_folds: Folds, n_jobs: int, rng: np.random.Generator) -> Grower:
     seeds = rng.integers(2**31, size=landmark_folds.count)
-    return Grower(landmark_folds, presort(landmark_folds.view.values), seeds, n_jobs)
+    return Grower(landmark_folds, landmark_folds.view.presorted, seeds, n_jobs)
 
 
 @intermediate
@@ -69,7 +69,7 @@ def elite_nn(grower: Grower, fold_importances: np.ndarray, rng: np.random.Genera
 
 def _stump_scores(grower: Grower, columns: np.ndarray | None) -> np.ndarray:
     folds, target = grower.folds, grower.folds.target
-    roots = grower.trees(max_depth=1, columns=columns)[0]
+    roots = grower.trees(stumps=True, columns=columns)[0]
     if columns is not None:
         roots[:, COLUMN] += columns * (roots[:, COLUMN] == 0)
     cuts = roots[:, (COLUMN, BELOW, ABOVE)].copy()

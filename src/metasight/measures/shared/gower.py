@@ -11,6 +11,7 @@ import numpy as np
 from metasight.compiled import kernel, thread_map
 from metasight.measures.registry import intermediate
 from metasight.measures.shared import sampling
+from metasight.measures.shared.bits import Packed
 from metasight.measures.shared.distances import TILE, Points
 from metasight.measures.shared.numeric import View
 
@@ -22,21 +23,25 @@ class Gower:
         self.values, self.held = values, held
         self.count = values.shape[1]
         assert len(held) in (0, self.count)
-        self._points = None if len(held) else Points(values, gower=True)
+        if not len(held):
+            self._packed = Packed.of(values)
+            self._points = Points(self._packed, gower_width=len(values))
 
     def strip(self, rows: slice | np.ndarray) -> np.ndarray:
         """From at most `TILE` rows to all."""
-        if self._points is None:
+        if len(self.held):
             strip = self.held[rows]
         else:
-            strip = Points(self.values[:, rows], gower=True).strip(self._points)
-            strip[np.arange(len(strip)), np.arange(self.count)[rows]] = np.inf
+            rows = np.arange(self.count)[rows]
+            points = Points(self._packed.take(rows), gower_width=len(self.values))
+            strip = points.strip(self._points)
+            strip[np.arange(len(rows)), rows] = np.inf
         strip.setflags(write=False)
         return strip
 
     def each_strip(self, visit: Callable[[np.ndarray, int], None], n_jobs: int) -> None:
         """Call `visit(strip, its first row)` until it has seen every row."""
-        steps = self.count**2 * (1 if self._points is None else len(self.values) / 4)
+        steps = self.count**2 * (1 if len(self.held) else len(self.values) / 4)
         thread_map(
             lambda first: visit(self.strip(slice(first, first + TILE)), first),
             range(0, self.count, TILE),
@@ -49,7 +54,7 @@ def held_gower(view: View, n_jobs: int) -> np.ndarray:
     """Held up to the size at which no measure samples rows, where they take 100 MB."""
     if len(view) > min(sampling.GRAPH_ROWS, sampling.PAIR_ROWS):
         return np.empty((0, 0), np.float32)
-    points = Points(view.min_max_scaled(), gower=True)
+    points = Points(Packed.of(view.min_max_scaled()), gower_width=len(view.values))
     held = np.empty((len(view), len(view)), np.float32)
 
     def fill(row: int) -> None:

@@ -12,6 +12,7 @@ from metasight.measures.registry import MakeRng, Qualified, Undefined, intermedi
 from metasight.measures.settings import Settings
 from metasight.measures.shared import sampling
 from metasight.measures.shared.quantiles import quantiles
+from metasight.measures.shared.tree import presort
 from metasight.table.prepare import Prepared
 
 MAX_INDICATORS = 100
@@ -49,6 +50,11 @@ class View:
     def yardstick(self) -> float:
         """A power of two near the widest range. Dividing by it rounds nothing."""
         return math.ldexp(1.0, math.frexp(self.span.max())[1])
+
+    @cached_property
+    def presorted(self) -> np.ndarray:
+        """For the trees."""
+        return presort(self.values)
 
     def min_max_scaled(self) -> np.ndarray:
         scaled = self.values - self.low[:, None]

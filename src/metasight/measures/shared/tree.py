@@ -78,9 +78,9 @@ def grow(
     columns, rows = entries.shape
     training, seeds, firsts = np.ones((1, rows), bool), np.array([seed]), np.zeros(1, np.int64)
     roots, gains = np.empty((1, 6), np.int64), np.zeros((1, columns))
-    limits = max_depth or rows, min_leaf
-    nodes = _grow(entries, entries, firsts, training, seeds, target, *limits, roots, gains)
-    return Tree(nodes, gains[0])
+    limits, nodes = (max_depth or rows, min_leaf), np.empty((2 * rows, 6), np.int64)
+    count = _grow(entries, entries, firsts, training, seeds, target, *limits, nodes, roots, gains)
+    return Tree(nodes[:count], gains[0])
 
 
 def grow_in_folds(
@@ -90,7 +90,7 @@ def grow_in_folds(
     seeds: np.ndarray,
     n_jobs: int,
     *,
-    max_depth: int | None = None,
+    stumps: bool = False,
     columns: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The root and the gains of a tree on each fold's `training` rows.
@@ -105,9 +105,10 @@ def grow_in_folds(
     def of_folds(share: slice) -> None:
         lists = np.empty((width, rows), np.int64)
         given = entries, lists, firsts[share], training[share], seeds[share], target
-        _grow(*given, max_depth or rows, 1, roots[share], gains[share])
+        nodes = np.empty((1 if stumps else 2 * rows, 6), np.int64)
+        _grow(*given, rows, 1, nodes, roots[share], gains[share])
 
-    shares = shares_of(folds, width * rows * 30 * (max_depth or 10), n_jobs)
+    shares = shares_of(folds, width * rows * (30 if stumps else 300), n_jobs)
     thread_map(of_folds, shares, len(shares))
     return roots, gains
 
@@ -139,12 +140,15 @@ def _grow(
     target: Target,
     max_depth: int,
     min_leaf: int,
+    nodes: np.ndarray,
     roots: np.ndarray,
     gains: np.ndarray,
-) -> np.ndarray:
-    """A tree for each fold, in `entries`, on the columns from its first. Gives the last's nodes."""
+) -> int:
+    """A tree for each fold, in `entries`, on the columns from its first, until `nodes` is full.
+
+    Gives the number of nodes of the last.
+    """
     total_rows, values = presorted.shape[1], target.values
-    nodes = np.zeros((3 if max_depth == 1 else 2 * total_rows, 6), np.int64)
     totals, moved = np.zeros(target.classes, np.int64), np.zeros(target.classes, np.int64)
     goes_left, spare = np.zeros(total_rows, np.uint8), np.zeros(total_rows, np.int64)
     members, weights = np.zeros(total_rows, np.int64), np.zeros((total_rows, 3))
@@ -187,6 +191,8 @@ def _grow(
             gains[fold, column] += gain
             below, above = entries[column, cut - 1] & ROW, entries[column, cut] & ROW
             nodes[node, COLUMN], nodes[node, BELOW], nodes[node, ABOVE] = column, below, above
+            if count == len(nodes):
+                break
             for low, high in ((cut, stop), (start, cut)):
                 waiting[height, 0], waiting[height, 1], waiting[height, 2] = low, high, depth + 1
                 height += 1
@@ -196,10 +202,10 @@ def _grow(
                 _part(entries, start, cut, stop, goes_left, spare)
         for field in range(6):
             roots[fold, field] = nodes[0, field]
-    return nodes[:count]
+    return count
 
 
-@kernel(_nrt=False)
+@kernel
 def _filter(
     presorted: np.ndarray, wanted: np.ndarray, entries: np.ndarray, members: np.ndarray
 ) -> int:
@@ -215,7 +221,7 @@ def _filter(
     return count
 
 
-@kernel(_nrt=False)
+@kernel
 def _weigh_cuts(target: Target, size: int, mean: float, weights: np.ndarray) -> None:
     """Row k gets the terms of a cut's score that depend only on there being k rows above it."""
     purity = target.purity
@@ -229,7 +235,7 @@ def _weigh_cuts(target: Target, size: int, mean: float, weights: np.ndarray) -> 
             weights[above, 0], weights[above, 1] = size / (above * (size - above)), above * mean
 
 
-@kernel(fastmath={"contract"}, _nrt=False)
+@kernel(fastmath={"contract"})
 def _best_cut(
     entries: np.ndarray,
     start: int,
@@ -281,7 +287,7 @@ def _best_cut(
     return chosen, cut, max(best - unsplit, 0.0), random
 
 
-@kernel(_nrt=False)
+@kernel
 def _part_members(
     chosen: np.ndarray,
     start: int,
@@ -308,7 +314,7 @@ def _part_members(
     return False
 
 
-@kernel(_nrt=False)
+@kernel
 def _part(
     entries: np.ndarray, start: int, cut: int, stop: int, goes_left: np.ndarray, spare: np.ndarray
 ) -> None:
