@@ -1,6 +1,6 @@
 """AbstractNet and the cleaning before it, as scikit-learn estimators."""
 
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +8,7 @@ from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
     MultiOutputMixin,
+    OneToOneFeatureMixin,
     RegressorMixin,
     TransformerMixin,
 )
@@ -19,19 +20,29 @@ from metasight.advisor.network import EPOCHS, LAYERS, LEARNING_RATE, Network
 from metasight.errors import InputError
 
 
-class MetaFeatureCleaner(TransformerMixin, BaseEstimator):
+class MetaFeatureCleaner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Drop meta-features that are over 70% missing, constant or highly correlated, and fill
     gaps from the ten nearest datasets.
 
     Datasets that lack over 100 values take no part in the fit. `transform` keeps every row.
+
+    Parameters
+    ----------
+    most_correlation : of two meta-features whose absolute Pearson correlation exceeds this, the
+        later is dropped. From 0 to 1; 1 drops none.
     """
+
+    cleaning_: Cleaning
 
     def __init__(self, *, most_correlation: float = MOST_CORRELATION) -> None:
         self.most_correlation = most_correlation
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        most = self.most_correlation
+        if not (isinstance(most, Real) and 0 <= float(most) <= 1):
+            raise InputError(f"most_correlation must be a number from 0 to 1, not {most!r}.")
         X = validate_data(self, X, dtype=float, ensure_all_finite=False, ensure_min_samples=2)
-        self.cleaning_ = Cleaning.fit(X, most_correlation=self.most_correlation)
+        self.cleaning_ = Cleaning.fit(X, most_correlation=most)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -40,11 +51,7 @@ class MetaFeatureCleaner(TransformerMixin, BaseEstimator):
         return self.cleaning_.apply(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        check_is_fitted(self)
-        if input_features is None:
-            numbered = [f"x{at}" for at in range(self.n_features_in_)]
-            input_features = getattr(self, "feature_names_in_", numbered)
-        return np.asarray(input_features, dtype=object)[self.cleaning_.kept]
+        return super().get_feature_names_out(input_features)[self.cleaning_.kept]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -64,6 +71,12 @@ class AbstractNet(
     `predict` gives one score per learner, and `transform` the 16 abstract meta-features.
     Inputs must have no gaps: put a `MetaFeatureCleaner` first. A NaN in a y of several columns
     is a score that is not known, and is ignored.
+
+    Parameters
+    ----------
+    epochs : steps of training, each on all datasets.
+    learning_rate : Adam's.
+    random_state : seeds the first weights and the dropout.
     """
 
     network_: Network
@@ -81,11 +94,11 @@ class AbstractNet(
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        if not isinstance(self.epochs, Integral) or self.epochs < 1 or not self.learning_rate > 0:
-            raise InputError(
-                "epochs must be a whole number from 1 and learning_rate must be positive, not "
-                f"{self.epochs!r} and {self.learning_rate!r}."
-            )
+        epochs, rate = self.epochs, self.learning_rate
+        if not (isinstance(epochs, Integral) and int(epochs) >= 1):
+            raise InputError(f"epochs must be a whole number, 1 or more, not {epochs!r}.")
+        if not (isinstance(rate, Real) and 0 < float(rate) < np.inf):
+            raise InputError(f"learning_rate must be a positive number, not {rate!r}.")
         targets = {"dtype": float, "ensure_2d": False, "ensure_all_finite": "allow-nan"}
         X, y = validate_data(self, X, y, validate_separately=({"dtype": float}, targets))
         check_consistent_length(X, y)
@@ -93,9 +106,7 @@ class AbstractNet(
         if np.isnan(Y).all(axis=0).any() or (y.ndim == 1 and np.isnan(y).any()):
             raise InputError("Input y contains NaN in its only column, or in all of one. Drop it.")
         seed = check_random_state(self.random_state).randint(2**31 - 1)
-        self.network_ = Network.fit(
-            X, Y, seed=seed, epochs=int(self.epochs), learning_rate=self.learning_rate
-        )
+        self.network_ = Network.fit(X, Y, seed=seed, epochs=int(epochs), learning_rate=float(rate))
         self._target_shape = y.shape[1:]
         self._n_features_out = LAYERS[-1]
         return self

@@ -38,13 +38,21 @@ def describe(
 ) -> Description:
     """The meta-features of a table, under pymfe's names.
 
-    `y` holds classes or numbers, or is None. `families` is "paper", "pymfe", "all" or a list;
-    `measures` names single measures to compute instead. `groups`, `time`, `drop`, `keep` and
-    `categorical` are those of `prepare`. `bootstrap` is the number of resamples behind
-    `.intervals`. `progress(done, total, name)` is called before each measure.
-
-    The `options` are exact, scaling, encoding, bins, folds, shuffle, score, landmark_fraction,
-    criterion, max_depth and min_samples_leaf: see `Settings`.
+    Parameters
+    ----------
+    X : a DataFrame, array, list of rows or sparse matrix, or the result of `prepare`.
+    y : each row's class or number, or None.
+    families : "paper", "pymfe", "all", or a list of families.
+    measures : names of measures or families, to compute instead of `families`.
+    summaries : how each vector becomes numbers; None leaves vectors out of `values`.
+    seed : of every sample, interpolated point and broken tie.
+    n_jobs : threads; -1 is all cores. It changes no value.
+    groups, time, drop, keep, categorical : as for `prepare`.
+    bootstrap : the number of resamples behind `.intervals`; 0 gives none.
+    confidence : the level of those intervals.
+    progress : called with (done, total, name) before each measure.
+    **options : exact, scaling, encoding, bins, folds, shuffle, score, landmark_fraction,
+        criterion, max_depth and min_samples_leaf; see `metasight.measures.settings.Settings`.
     """
     settings = Settings.of(
         families=families, measures=measures, summaries=summaries, seed=seed, **options

@@ -59,7 +59,12 @@ class Description:
 
 
 def combine(descriptions: Mapping[str, Description] | Iterable[Description]) -> pd.DataFrame:
-    """One row per description. Refuses those made with settings that cannot be compared."""
+    """One row per description. Refuses those made with settings that cannot be compared.
+
+    Parameters
+    ----------
+    descriptions : results of `describe`: a dict, whose keys name the rows, or a list.
+    """
     named = dict(
         descriptions.items() if isinstance(descriptions, Mapping) else enumerate(descriptions)
     )

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import fields
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -13,14 +15,24 @@ from metasight.errors import InputError
 from metasight.io.table import Table
 from metasight.measures.describe import describe
 from metasight.measures.plan import output_names
+from metasight.measures.settings import Settings
 from metasight.table.read import read_table
+
+# The keywords of `describe` that are no settings, and so have no part in the names.
+_NOT_SETTINGS = signature(describe).parameters.keys() - {field.name for field in fields(Settings)}
 
 
 class MetaFeatureExtractor(TransformerMixin, BaseEstimator):
     """One row of meta-features for each dataset, with NaN where a measure is undefined.
 
-    A dataset is an (X, y) pair, a `Table`, a file's path, or X alone. The parameters are those
-    of `describe`; `options` holds its other keywords. Nothing is learned in `fit`.
+    A dataset is an (X, y) pair, a `Table`, a file's path, or X alone. Nothing is learned in `fit`.
+
+    Parameters
+    ----------
+    families, measures, summaries : what to compute, as for `describe`.
+    options : any other keywords of `describe`, such as `{"scaling": "standard"}`.
+    random_state : the `seed` of `describe`; None or a `RandomState` draws one in each `transform`.
+    n_jobs : threads for each dataset; -1 is all cores.
     """
 
     def __init__(
@@ -60,7 +72,10 @@ class MetaFeatureExtractor(TransformerMixin, BaseEstimator):
         return np.array(rows).reshape(len(rows), len(self.get_feature_names_out()))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        return np.array(output_names(**self._chosen()), dtype=object)
+        settings = {
+            name: given for name, given in self._chosen().items() if name not in _NOT_SETTINGS
+        }
+        return np.array(output_names(**settings), dtype=object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -69,6 +84,13 @@ class MetaFeatureExtractor(TransformerMixin, BaseEstimator):
 
     def _chosen(self) -> dict[str, Any]:
         named = {"families": self.families, "measures": self.measures, "summaries": self.summaries}
+        if not isinstance(self.options, Mapping | None):
+            raise InputError(
+                f"options must be a dict of describe's keywords, not {self.options!r}."
+            )
+        for name, parameter in (("seed", "random_state"), ("n_jobs", "n_jobs")):
+            if name in (self.options or {}):
+                raise InputError(f"options cannot hold {name!r}. Set the parameter {parameter}.")
         return named | dict(self.options or {})
 
 

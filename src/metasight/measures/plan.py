@@ -66,7 +66,12 @@ class Plan:
 
 
 def output_names(**settings: Any) -> list[str]:
-    """The names, in order, that `describe` returns with these keywords, for any table."""
+    """The names, in order, that `describe` returns for any table.
+
+    Parameters
+    ----------
+    **settings : the `families`, `measures`, `summaries` and options of `describe`.
+    """
     return list(plan_for(Settings.of(**settings)).index)
 
 
@@ -86,7 +91,12 @@ def key_of(settings: Settings) -> str:
 
 
 def measure_of(output: str) -> Measure:
-    """The measure behind an output name such as "cor.mean": see its .meaning and .family."""
+    """The measure behind a value: see its .meaning and .family.
+
+    Parameters
+    ----------
+    output : a name in a description's `values`, such as "cor.mean".
+    """
     registry.load_built_ins()
     name = output.partition(".")[0]
     if not isinstance(found := NODES.get(name), Measure):

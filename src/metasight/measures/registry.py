@@ -136,9 +136,17 @@ def measure(
 ) -> Any:
     """Register a measure. Its docstring's first paragraph is its meaning.
 
-    The name is the function's, less a trailing underscore. A `vector` measure returns an array,
-    which is summarised. `undefined` says why a value that it returns may be NaN. `grows` marks
-    a value roughly proportional to the row count. `cost` and `source` go in the reference.
+    Parameters
+    ----------
+    function : its parameters name its inputs.
+    name : by default the function's, less a trailing underscore.
+    family : the family that it joins.
+    vector : whether it returns an array, which is summarised.
+    bounds : its least and greatest possible values, to which intervals are cut.
+    grows : whether it is roughly proportional to the number of rows.
+    undefined : why a value that it returns may be NaN.
+    cost, source : for the reference: its order of work, and where it was published.
+    version : raise it when the values change, so that stored ones are computed again.
     """
 
     def register(function: Function) -> Function:
@@ -155,9 +163,13 @@ def intermediate(
 ) -> Any:
     """Register a value that measures share, under the function's name.
 
-    `version` 0 leaves it out of the keys of stored results, so that work can move into a new
-    intermediate without making them stale. `side_by_side` marks a small, costly value that cannot
-    use threads on a long table. There, such values get a thread each instead.
+    Parameters
+    ----------
+    function : its parameters name its inputs.
+    version : raise it when the values change, so that stored ones are computed again. 0 leaves
+        it out of their keys, so that work can move into a new intermediate and keep them valid.
+    side_by_side : marks a small, costly value that cannot use threads on a long table. There,
+        such values get a thread each instead.
     """
 
     def register(function: Function) -> Function:
@@ -178,7 +190,12 @@ def summary(
 ) -> Any:
     """Register a function from a vector's defined elements to one number, or `size` of them.
 
-    It is given an array, or the `Vector` itself if its parameter is named `vector`.
+    Parameters
+    ----------
+    function : is given an array, or the `Vector` itself if its parameter is named `vector`.
+    name : by default the function's, less a trailing underscore.
+    size : how many numbers it gives.
+    version : raise it when the values change, so that stored ones are computed again.
     """
 
     def register(function: Function) -> Function:

@@ -66,8 +66,18 @@ def run_study(
 ) -> Study:
     """Repeated 10-fold cross-validation over datasets, with everything fitted in the fold.
 
-    `features` adds named sets: columns of `base.features`, or a transformer of the cleaned
-    traditional ones. `models` adds named scikit-learn regressors.
+    Parameters
+    ----------
+    base : the metabase; by default the bundled one.
+    repeats : how often the datasets are dealt into folds.
+    folds : "lineage" keeps related datasets in one fold, and "random" does not.
+    learners : those whose scores are predicted; by default the paper's three.
+    features : further sets by name: each is columns of `base.features`, or a transformer of the
+        cleaned traditional ones.
+    models : further scikit-learn regressors by name.
+    seed : of the folds, the network and the models.
+    n_jobs : threads; -1 is all cores. It changes no value.
+    progress : called with (done, total, name) after each fold.
     """
     if folds not in ("lineage", "random"):
         raise unknown_name("kind of folds", folds, ("lineage", "random"))

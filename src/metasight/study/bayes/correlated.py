@@ -11,7 +11,14 @@ from metasight.study.bayes.result import Comparison, from_draws
 
 
 def correlated_t(a: Any, b: Any, *, rope: float, runs: int) -> Comparison:
-    """Compare two methods on one dataset, from `runs` x folds scores of each."""
+    """Compare two methods on one dataset.
+
+    Parameters
+    ----------
+    a, b : each method's scores on the same `runs` x folds splits.
+    rope : differences up to this size, in the scores' units, count as none.
+    runs : how many times the cross-validation was repeated.
+    """
     x = scores.differences(a, b, rope)
     if x.ndim == 2 and 1 not in x.shape:
         raise InputError(
@@ -31,7 +38,15 @@ def correlated_t(a: Any, b: Any, *, rope: float, runs: int) -> Comparison:
 def hierarchical(
     a: Any, b: Any, *, rope: float, runs: int, seed: int = 0, draws: int = 20_000
 ) -> Comparison:
-    """Compare two methods on a new dataset, from a row of `runs` x folds scores per dataset."""
+    """Compare two methods on a new dataset.
+
+    Parameters
+    ----------
+    a, b : for each method, a row of `runs` x folds scores per dataset.
+    rope : differences up to this size, in the scores' units, count as none.
+    runs : how many times the cross-validation was repeated.
+    seed, draws : the seed and the number of the posterior's draws.
+    """
     x = scores.differences(a, b, rope)
     if x.ndim != 2:
         raise InputError(

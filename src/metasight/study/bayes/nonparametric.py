@@ -14,7 +14,14 @@ _BLOCK_CELLS = 500_000
 
 
 def sign(a: Any, b: Any, *, rope: float, seed: int = 0, draws: int = 50_000) -> Comparison:
-    """Which is commonest over datasets: a win for `a`, a draw within the rope, or one for `b`."""
+    """Which is commonest over datasets: a win for `a`, a draw within the rope, or one for `b`.
+
+    Parameters
+    ----------
+    a, b : each method's score on each dataset, or a row of scores to average.
+    rope : differences up to this size, in the scores' units, count as none.
+    seed, draws : the seed and the number of the posterior's draws.
+    """
     x, notes = _per_dataset(a, b, rope)
     counts = np.array([x < -rope, np.abs(x) <= rope, x > rope]).sum(axis=1, dtype=float)
     counts[1] += _SIGN_PRIOR
@@ -26,7 +33,14 @@ def sign(a: Any, b: Any, *, rope: float, seed: int = 0, draws: int = 50_000) -> 
 
 
 def signed_rank(a: Any, b: Any, *, rope: float, seed: int = 0, draws: int = 50_000) -> Comparison:
-    """Like `sign`, but on the averages of all pairs of differences, so that sizes count."""
+    """Like `sign`, but on the averages of all pairs of differences, so that sizes count.
+
+    Parameters
+    ----------
+    a, b : each method's score on each dataset, or a row of scores to average.
+    rope : differences up to this size, in the scores' units, count as none.
+    seed, draws : the seed and the number of the posterior's draws.
+    """
     x, notes = _per_dataset(a, b, rope)
     x = np.sort(np.append(x, 0))
     strengths = np.ones(len(x))
