@@ -243,14 +243,14 @@ def test_a_parquet_index_is_read_as_columns(index):
 
 
 def test_parquet_from_polars():
-    frame = pl.DataFrame({"n": [1, 2, None], "class": ["a", "b", "a"]})
-    frame.cast({"class": pl.Categorical}).write_parquet(stored := io.BytesIO())
-    found = read_table(io.BytesIO(stored.getvalue()))
-    assert (found.X["n"].fillna(0).tolist(), found.y.tolist()) == ([1, 2, 0], ["a", "b", "a"])
-    # Parquet has no such type, and Arrow does not know polars' own.
-    frame.cast({"n": pl.Int128}).write_parquet(stored := io.BytesIO())
-    with pytest.raises(InputError, match="more than 64 bits"):
-        read_table(io.BytesIO(stored.getvalue()))
+    frame = pl.DataFrame({"n": [0, -2, None], "class": ["a", "b", "a"]})
+    frame = frame.cast({"class": pl.Categorical})
+    frame.write_parquet(plain := io.BytesIO())
+    frame.cast({"n": pl.Int128}).write_parquet(long := io.BytesIO())
+    through_pandas = frame.to_pandas(use_pyarrow_extension_array=True).to_parquet()
+    for stored in (plain.getvalue(), long.getvalue(), through_pandas):
+        found = read_table(io.BytesIO(stored))
+        assert (found.X["n"].fillna(9).tolist(), found.y.tolist()) == ([0, -2, 9], ["a", "b", "a"])
 
 
 def test_a_table_too_large_for_memory_is_refused_with_its_need(monkeypatch):

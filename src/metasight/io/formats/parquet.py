@@ -1,5 +1,7 @@
 """Parquet as pandas reads it, with its index as columns."""
 
+import math
+
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
@@ -19,11 +21,7 @@ _CELL_BYTES = 16
 def read(source: Source, overrides: Overrides) -> Contents:
     notes = overrides.notes_on_unused("Parquet")
     try:
-        with pa.OSFile(bytes(source.path)) as stream:
-            stored = parquet.read_metadata(stream)
-            check_size(stored.num_rows, stored.num_columns)
-            check_memory(_CELL_BYTES * stored.num_rows * stored.num_columns, "The table")
-            frame = _with_index_as_columns(pd.read_parquet(stream), notes)
+        frame = _with_index_as_columns(_frame(source), notes)
         # Arrow does not check stored text, and damaged text would fail much later.
         for _, column in frame.select_dtypes(exclude="number").items():
             text = column.cat.categories if column.dtype == "category" else column
@@ -35,6 +33,37 @@ def read(source: Source, overrides: Overrides) -> Contents:
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"It cannot be read as Parquet ({cause}). Save it again.") from None
+
+
+def _frame(source: Source) -> pd.DataFrame:
+    try:
+        table = _table(pa.OSFile(bytes(source.path)))
+    except pa.ArrowNotImplementedError:
+        return _with_long_integers(source)
+    try:
+        return table.to_pandas()
+    except TypeError:  # pandas cannot parse the names of some types that it writes
+        frame = table.to_pandas(ignore_metadata=True)
+        return frame.drop(columns="__index_level_0__", errors="ignore")
+
+
+def _table(stream: pa.NativeFile) -> pa.Table:
+    with stream:
+        file = parquet.ParquetFile(stream)
+        check_size(*(shape := (file.metadata.num_rows, file.metadata.num_columns)))
+        check_memory(_CELL_BYTES * math.prod(shape), "The table")
+        return file.read()
+
+
+def _with_long_integers(source: Source) -> pd.DataFrame:
+    """Polars stores Int128 as 16 bytes, under a schema that Arrow refuses unless it is hidden."""
+    data, key, rest = source.path.read_bytes().rpartition(b"ARROW:schema")
+    table = _table(pa.BufferReader(data + key.lower() + rest))
+    frame = table.to_pandas()
+    for field in (field for field in table.schema if field.type == pa.binary(16)):
+        cells = table[field.name].to_pylist()
+        frame[field.name] = [cell and int.from_bytes(cell, "little", signed=True) for cell in cells]
+    return frame
 
 
 def _with_index_as_columns(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
