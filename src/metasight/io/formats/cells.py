@@ -129,19 +129,16 @@ class _Converter:
 
     def unpadded(self, columns: list[Column]) -> list[np.ndarray | None]:
         """Each column's numbers, or None if it needs a closer look. One pass suits wide tables."""
-        cells = pa.chunked_array([part for column in columns for part in column.chunks])
-        number, pointed, thousands = (
-            matches(cells, form).reshape(len(columns), -1)
-            for form in (_UNPADDED, r"\.", _THOUSANDS)
-        )
-        settled = (number | among(cells, numbers.COMMON_GAPS).reshape(number.shape)).all(axis=1)
+        coded = Coded.of(pa.chunked_array([part for column in columns for part in column.chunks]))
+        cells, codes = coded.values, coded.codes.reshape(len(columns), -1).astype(np.intp)
+        number, pointed, thousands = (matches(cells, f) for f in (_UNPADDED, r"\.", _THOUSANDS))
+        settled = (number | among(cells, numbers.COMMON_GAPS))[codes].all(axis=1)
         if self.sep:
-            shown = (pointed & ~thousands).any(axis=1) & (self.overrides.decimal != ",")
-            settled &= shown | ~pointed.any(axis=1)
+            shown = (pointed & ~thousands)[codes].any(axis=1) & (self.overrides.decimal != ",")
+            settled &= shown | ~pointed[codes].any(axis=1)
             self.marks.update("." if (settled & shown).any() else "")
-        values = pc.if_else(number.ravel(), cells, "nan").cast(pa.float64()).to_numpy()
-        rows = zip(values.reshape(number.shape), settled, strict=True)
-        return [row.copy() if is_settled else None for row, is_settled in rows]
+        values = pc.if_else(number, cells, "nan").cast(pa.float64()).to_numpy()
+        return [values[row] if done else None for row, done in zip(codes, settled, strict=True)]
 
     def _doubtful_numbers(self, name: str, coded: Coded, spellings: Spellings, example: str) -> Any:
         if len(self.marks) == 1:

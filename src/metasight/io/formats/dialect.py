@@ -15,7 +15,8 @@ from metasight.io.formats.overrides import SEPARATORS, Overrides
 from metasight.io.formats.source import Source
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([\t;|, :])"?[,;]*\s*', re.IGNORECASE)
-_SINGLE_QUOTED = re.compile(r"(?<![^\s;|,])'(?:[^'\n\\]|\\.)*+'(?![^\s;|,])")
+# Each pattern starts with its quote and then looks behind, so that the search can skip to one.
+_SINGLE_QUOTED = re.compile(r"'(?<![^\s;|,]')(?:[^'\n\\]|\\.)*+'(?![^\s;|,])")
 _SPACED_NUMBERS = re.compile(r"(?<!\S)-?\d++(?:[.,]\d++| ) ++-?\d[\d.,]*+(?!\S)| -?\d+,\d+ ")
 # Enough to see past a long title or one long quoted value.
 _SAMPLE_CHARACTERS = 2**18
@@ -89,13 +90,13 @@ def find_dialect(source: Source, overrides: Overrides, notes: list[str]) -> Dial
 
 def _quoted(quote: str, backslashes: bool) -> str:
     inside = rf"[^{quote}\\]++|\\." if backslashes else f"[^{quote}]++"
-    return rf"(?<![^\s;|,]){quote}(?:{inside}|{quote}{quote})*+(?:{quote}(?![^\s;|,])|\Z)"
+    return rf"{quote}(?<![^\s;|,]{quote})(?:{inside}|{quote}{quote})*+(?:{quote}(?![^\s;|,])|\Z)"
 
 
 def _separator(text: str, quote: str | None, backslashes: bool) -> str:
     """The one that splits the most lines alike. `csv.Sniffer` is thrown by a mere title."""
     text = re.sub(_quoted(quote, backslashes), "x", text) if quote else text
-    lines = [line for line in re.split("[\r\n]+", text) if line.strip()]
+    lines = [line for line in text.replace("\r", "\n").split("\n") if line.strip()]
     lines = ([line for line in lines if line[0] != "#"] or lines)[:_SAMPLE_LINES]
     # On a tie the earlier wins: commas also occur inside values.
     counts = {sep: [line.count(sep) for line in lines] for sep in "\t;|,"}
