@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-from scipy import fft
+lazy from scipy import fft
 
 from metasight.errors import InputError, unknown_name
 from metasight.events.signals import Signal
@@ -49,6 +49,10 @@ class Channel(Source):
             )
         return Signal.bridged(data.values[at], data)
 
+    def on_rows(self, data: SeriesSet, rows: slice) -> np.ndarray:
+        """The values as they are, with NaN for a gap."""
+        return data.values[_position(self.channel, data), rows].astype(float)
+
 
 @dataclass(frozen=True)
 class Symbol(Channel):
@@ -60,14 +64,20 @@ class Symbol(Channel):
         return f"{self.channel} = {self.symbol}"
 
     def signal(self, data: SeriesSet) -> Signal:
-        at = _position(self.channel, data)
-        levels = data.levels[at] or ()
+        codes = Signal.bridged(data.values[_position(self.channel, data)], data, hold=True)
+        return codes.holding(np.isin(codes.values, self._codes(data)).astype(float))
+
+    def on_rows(self, data: SeriesSet, rows: slice) -> np.ndarray:
+        codes = super().on_rows(data, rows)
+        return np.where(np.isnan(codes), np.nan, np.isin(codes, self._codes(data)))
+
+    def _codes(self, data: SeriesSet) -> list[int]:
+        levels = data.levels[_position(self.channel, data)] or ()
         same = [code for code, level in enumerate(levels) if level == self.symbol]
         # In short codes, such as Aa and aa, letter case is the meaning.
         if not same and len(self.symbol) > 2:
             same = [code for code, level in enumerate(levels) if fold(level) == fold(self.symbol)]
-        codes = Signal.bridged(data.values[at], data, hold=True)
-        return codes.holding(np.isin(codes.values, same).astype(float))
+        return same
 
 
 @dataclass(frozen=True)

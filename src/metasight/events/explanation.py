@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from metasight.errors import unknown_name
 from metasight.events.conditions.condition import Condition
-from metasight.events.conditions.scorer import Scorer
+from metasight.events.conditions.scorer import Scorer, softmax
 from metasight.io.series.seriesset import SeriesSet
 lazy from metasight.report.pages import notebook_view
 
@@ -33,7 +32,7 @@ class Contribution:
     @property
     def where(self) -> str:
         spans = self.events[["start", "end"]].head(_SPANS_SHOWN).itertuples(index=False)
-        text = ", ".join(f"{_time_text(start)} to {_time_text(end)}" for start, end in spans)
+        text = ", ".join(f"{time_text(start)} to {time_text(end)}" for start, end in spans)
         rest = len(self.events) - _SPANS_SHOWN
         return (text or "no such event") + (f" and {rest:,} more" if rest > 0 else "")
 
@@ -47,8 +46,9 @@ class Contribution:
 class Explanation:
     """`baseline`, the values of `contributions` and `remainder` sum to `score`.
 
-    The score is that of `label`; with two classes, its log odds. `baseline` is the score of an
-    average training case. `by_channel` splits all the contributions among the data's channels,
+    The score is that of `label`; with two classes, its log odds; for an amount, the prediction
+    before it is kept in range. `baseline` is the score of an average training case.
+    `by_channel` splits all the contributions among the data's channels,
     `gaps` lists where values were absent, and `series` is the case itself.
     """
 
@@ -83,11 +83,15 @@ class Explanation:
         return table[columns + [name for name in table if name not in columns]]
 
     def __str__(self) -> str:
-        chance = self.probabilities[self.label]
+        if self.probabilities:
+            chance = self.probabilities[self.label]
+            verdict = f"{self.prediction}. {self.label} has probability {chance:.3f}"
+            verdict += f" and score {self.score:+.3f}"
+        else:
+            verdict = f"{self.prediction:.6g}"
         return "\n".join(
             [
-                f"Case {self.case} is predicted as {self.prediction}. "
-                f"{self.label} has probability {chance:.3f} and score {self.score:+.3f}:",
+                f"Case {self.case} is predicted as {verdict}:",
                 *map(str, self.contributions),
                 f"{self.remainder:+8.3f}  all other conditions",
                 f"{self.baseline:+8.3f}  an average training case",
@@ -96,7 +100,6 @@ class Explanation:
         )
 
     def _repr_html_(self) -> str:
-
         return notebook_view(self)
 
     def rows(self) -> list[dict[str, Any]]:
@@ -105,7 +108,7 @@ class Explanation:
             (str(part.condition), part.value, part.holds, part.where) for part in self.contributions
         ]
         terms += [("all other conditions", self.remainder), ("an average case", self.baseline)]
-        case = {"case": _plain(self.case), "prediction": self.prediction}
+        case = {"case": plain_cell(self.case), "prediction": self.prediction}
         names = ("condition", "contribution", "holds", "where")
         return [case | dict(zip(names, term, strict=False)) for term in terms]
 
@@ -113,28 +116,35 @@ class Explanation:
         """Everything but the curves, for JSON."""
         names = ("prediction", "label", "probabilities", "score", "baseline", "remainder")
         return {
-            "case": _plain(self.case),
+            "case": plain_cell(self.case),
             **{name: getattr(self, name) for name in names},
             "contributions": [
                 {
                     **part.condition.to_dict(),
                     "holds": part.holds,
                     "value": part.value,
-                    "events": _records(part.events.drop(columns="case")),
+                    "events": records(part.events.drop(columns="case")),
                 }
                 for part in self.contributions
             ],
             "by_channel": self.by_channel,
-            "gaps": _records(self.gaps),
+            "gaps": records(self.gaps),
             "notes": self.notes,
         }
 
 
 def explain(
-    scorer: Scorer, classes: list[Any], data: SeriesSet, label: Any, top: int
+    scorer: Scorer,
+    classes: list[Any],
+    data: SeriesSet,
+    label: Any,
+    top: int,
+    change: np.ndarray | float,
+    notes: list[str],
 ) -> Explanation:
+    """`change` is how much commoner than in training each condition is at this sampling rate."""
     truth = scorer.table.evaluate(data)
-    scores = scorer.scores(truth)[0]
+    scores = scorer.scores(truth)[0] - np.broadcast_to(change, len(truth)) @ scorer.weights
     if label is not None and str(label) not in map(str, classes):
         raise unknown_name("class", label, classes)
     best = int(scores.argmax())
@@ -143,7 +153,7 @@ def explain(
     if len(classes) == 2:
         contrast = 2 * contrast - 1
     weights = scorer.weights @ contrast
-    values = weights * (truth[:, 0] - scorer.usual)
+    values = weights * (truth[:, 0] - scorer.usual - change)
     rows = [row for row in np.argsort(-np.abs(values), kind="stable")[:top] if values[row]]
     parts = [
         _contribution(scorer.condition(row, classes), truth[row, 0], values[row], data)
@@ -155,7 +165,8 @@ def explain(
         for name in space.source.inputs:
             by_channel[name] += total / len(space.source.inputs)
     gaps = _gaps(data)
-    notes = (f"Values are missing in {len(gaps):,} place(s); see gaps.",) if len(gaps) else ()
+    if len(gaps):
+        notes = [*notes, f"Values are missing in {len(gaps):,} place(s); see gaps."]
     return Explanation(
         case=data.ids[0],
         prediction=classes[best],
@@ -168,7 +179,7 @@ def explain(
         by_channel=by_channel,
         gaps=gaps,
         series=data[0],
-        notes=notes,
+        notes=tuple(notes),
     )
 
 
@@ -190,13 +201,16 @@ def _gaps(data: SeriesSet) -> pd.DataFrame:
     )
 
 
-def _time_text(time: Any) -> str:
-    return f"{time:.12g}" if isinstance(time, float) else str(time)
+def time_text(time: Any) -> str:
+    return f"{time:.15g}" if isinstance(time, float) else str(time).removeprefix("0 days ")
 
 
-def _plain(value: Any) -> Any:
-    return value if isinstance(value, str | int | float | np.number) else str(value)
+def plain_cell(value: Any) -> Any:
+    """What JSON can hold, with dates and durations as text."""
+    return value if isinstance(value, str | int | float | np.number | None) else time_text(value)
 
 
-def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return [{name: _plain(cell) for name, cell in row.items()} for row in table.to_dict("records")]
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    return [
+        {name: plain_cell(cell) for name, cell in row.items()} for row in table.to_dict("records")
+    ]

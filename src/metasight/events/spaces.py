@@ -12,6 +12,7 @@ from metasight.errors import InputError
 from metasight.events.channels import Channel, Source, Symbol, as_source, check_width
 from metasight.events.kinds.registry import Events, Finder, Kind, kind_of
 from metasight.events.signals import Signal
+from metasight.io.series.clocks import clock_channels
 from metasight.io.series.convert import as_series
 from metasight.io.series.seriesset import SeriesSet
 
@@ -89,12 +90,15 @@ def events_of(spaces: Sequence[Space], data: SeriesSet) -> Iterator[Events]:
 
 
 def sources_of(data: SeriesSet) -> tuple[list[Source], list[Source], list[Source]]:
-    """The numeric channels that move, the symbols of those that change, and the static facts."""
+    """The numeric channels that move, the symbols of those that change, and the static facts.
+    Clocks are none of these."""
     numeric: list[Source] = []
     symbols: list[Source] = []
     facts: list[Source] = []
-    starts = data.offsets[:-1]
+    starts, clocks = data.offsets[:-1], clock_channels(data)
     for name, levels, values in zip(data.channels, data.levels, data.values, strict=True):
+        if name in clocks:
+            continue
         moves = (np.fmax.reduceat(values, starts) > np.fmin.reduceat(values, starts)).any()
         if levels is None:
             (numeric if moves else facts).append(Channel(name))

@@ -11,7 +11,7 @@ from metasight.events.conditions.search import (
     MAX_CONDITIONS,
     class_hits,
     disparities,
-    find_field,
+    draw_pool,
     winners,
 )
 from metasight.events.estimator import SeriesEstimator, check_count
@@ -21,8 +21,14 @@ class EventTransformer(TransformerMixin, SeriesEstimator):
     """Each feature is 1 if a condition on events is true of the series, else 0.
 
     Conditions are drawn from the training events and kept by their disparity between the
-    classes, so `fit` needs labels. There are at most `n_conditions`; `conditions_` lists them
-    in the order of the columns. The other parameters are those of `EventClassifier`.
+    classes, so `fit` needs labels. `conditions_` lists them in the order of the columns.
+
+    Parameters
+    ----------
+    n_conditions : the most features to make.
+    kinds, derived, scales, relative_time, relative_height, selection : see `EventClassifier`.
+    random_state : the seed.
+    n_jobs : threads; the result does not depend on them.
     """
 
     def __init__(
@@ -51,20 +57,18 @@ class EventTransformer(TransformerMixin, SeriesEstimator):
     def fit(self, X: Any, y: Any = None) -> EventTransformer:
         check_count(self.n_conditions, "n_conditions", MAX_CONDITIONS)
         data, codes, rng = self._begin_fit(X, y)
-        field = find_field(data, codes, self.n_conditions, self.get_params(), rng)
-        members = np.eye(len(self.classes_))[codes[field.sample]]
-        hits, sizes = class_hits(field.candidates.truth, members), members.sum(axis=0)
-        chosen = winners(disparities(hits, sizes), field.heats)
+        pool = draw_pool(data, codes, self.n_conditions, self.get_params(), rng)
+        members = np.eye(len(self.classes_))[codes[pool.sample]]
+        hits, sizes = class_hits(pool.candidates.truth, members), members.sum(axis=0)
+        chosen = winners(disparities(hits, sizes), pool.rival_sets)
         # The same condition may be drawn twice, and columns need different names.
-        table = field.candidates.table
+        table = pool.candidates.table
         distinct = {str(table.condition(row)): row for row in chosen}
         chosen = np.sort(list(distinct.values()))
         self.table_ = table.take(chosen)
         real = members[: len(data)]
-        self.support_ = class_hits(field.candidates.truth[chosen, : len(real)], real).T / real.sum(
-            0
-        )
-        self.notes += tuple(field.plan.notes)
+        self.support_ = class_hits(pool.candidates.truth[chosen, : len(real)], real).T / real.sum(0)
+        self.notes += tuple(pool.plan.notes)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -76,7 +80,9 @@ class EventTransformer(TransformerMixin, SeriesEstimator):
         check_is_fitted(self)
         classes = self.classes_.tolist()
         return [
-            self.table_.condition(row, support=dict(zip(classes, shares, strict=True)))
+            self.table_.condition(
+                row, support=dict(zip(classes, shares, strict=True)), layout=self.layout_
+            )
             for row, shares in enumerate(self.support_.tolist())
         ]
 

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from metasight.events.classifier import EventClassifier
 from metasight.events.conditions.condition import Condition
 from metasight.events.explanation import Explanation
+from metasight.events.validation import HeldOut
+from metasight.events.weighing import ConditionEstimator
 from metasight.io.series.convert import as_series
+from metasight.io.series.seriesset import SeriesSet
 from metasight.report.parts import (
     ACCENT,
     INK,
@@ -33,35 +36,65 @@ _MOST_CLASSES = 4
 _EXAMPLES_PER_CLASS = 3
 _CASES_PER_CLASS = 40
 _MOST_EVENTS = 3_000
+_MOST_UNITS = 40
 
 
 def page(
-    result: Explanation | EventClassifier,
+    result: Explanation | ConditionEstimator,
     X: Any = None,
     y: Any = None,
     explanations: Sequence[Explanation] = (),
+    held_out: HeldOut | None = None,
 ) -> Page:
     """A model's conditions are drawn over the labelled series `X` and `y`, if given."""
     if isinstance(result, Explanation):
         return Page(f"Case {result.case}", [_verdict(result)], [_case_section(result)])
-    conditions = result.top_conditions(result.max_conditions or 10)
+    conditions, classes = result.top_conditions(result.max_conditions or 10), result.model_.classes
+    does = "predict an amount" if classes is None else f"tell {len(classes)} classes apart"
+    total = "the total is the prediction" if classes is None else "the highest total wins"
     lead = [
-        f"{result.n_conditions_:,} conditions on events tell {len(result.classes_)} classes apart.",
-        "Each condition that is true of a series adds its weights; the highest total wins.",
+        f"{result.n_conditions_:,} conditions on events {does}.",
+        f"Each condition that is true of a series adds its weights; {total}.",
     ]
-    sections = [_case_section(explanation) for explanation in explanations[:_MOST_CASES]]
+    sections = [held_out_section(held_out)] if held_out else []
+    sections += [_case_section(explanation) for explanation in explanations[:_MOST_CASES]]
     if y is not None:
         data = result.conform(X)
+        if classes is None:
+            conditions, y = _by_halves(conditions[:_MOST_DRAWN_CONDITIONS], data, np.asarray(y))
         for number, condition in enumerate(conditions[:_MOST_DRAWN_CONDITIONS], 1):
             figures = [
                 ("The condition's events on examples", plot_condition(condition, data, y)),
                 ("Event space with the condition's box", plot_event_space(condition, data, y)),
             ]
             sections.append(Section(f"Condition {number}", f"{condition}.", figures))
-    return Page("Series classifier", lead, [*sections, Section("Rules", code=result.rules())])
+    title = "Series regressor" if classes is None else "Series classifier"
+    return Page(title, lead, [*sections, Section("Rules", code=result.rules())])
+
+
+def held_out_section(held_out: HeldOut) -> Section:
+    table = held_out.by_unit.rename(held_out.metric).reset_index()
+    few = held_out.units != "cases" and len(table) <= _MOST_UNITS
+    return Section("Held out", str(held_out), table=table if few else None)
+
+
+def _by_halves(
+    conditions: list[Condition], data: SeriesSet, amounts: np.ndarray
+) -> tuple[list[Condition], np.ndarray]:
+    """An amount's conditions are drawn as if its lower and upper half were classes."""
+    middle = np.nanmedian(amounts)
+    halves = np.where(amounts > middle, f"over {middle:.4g}", f"up to {middle:.4g}")
+    drawn = []
+    for condition in conditions:
+        counts = condition.matches(data)["case"].value_counts().reindex(data.ids, fill_value=0)
+        support = (counts >= condition.count).groupby(halves).mean().to_dict()
+        drawn.append(replace(condition, support=support))
+    return drawn, halves
 
 
 def _verdict(explanation: Explanation) -> str:
+    if not explanation.probabilities:
+        return f"Predicted as {explanation.prediction:.6g}."
     chance = explanation.probabilities[explanation.prediction]
     return f"Predicted as class {explanation.prediction}, with probability {chance:.3f}."
 
@@ -69,9 +102,15 @@ def _verdict(explanation: Explanation) -> str:
 def _case_section(explanation: Explanation) -> Section:
     terms = pd.DataFrame(explanation.rows()).reindex(columns=["contribution", "condition", "holds"])
     terms["holds"] = terms["holds"].map({True: "yes", False: "no"}).fillna("")
+    title, score = "gets its amount", "the score"
+    if explanation.probabilities:
+        title, score = (
+            f"is in class {explanation.prediction}",
+            f"the score of class {explanation.label}",
+        )
     return Section(
-        f"Why case {explanation.case} is in class {explanation.prediction}",
-        f"{_verdict(explanation)} The terms sum to the score of class {explanation.label}, "
+        f"Why case {explanation.case} {title}",
+        f"{_verdict(explanation)} The terms sum to {score}, "
         f"{explanation.score:+.3f}. Marked events count for it (blue) or against it (orange).",
         [("The series with the deciding events marked", plot_explanation(explanation))],
         terms,

@@ -26,6 +26,9 @@ _LAYOUTS = {
     "Study": "study",
     "Explanation": "events",
     "EventClassifier": "events",
+    "EventRegressor": "events",
+    "RecordingClassifier": "timeline",
+    "RecordingRegressor": "timeline",
 }
 
 
@@ -39,7 +42,7 @@ def write_report(
 ) -> None:
     """Write one page that needs no network. `title` and `notes` replace the result's own.
 
-    An `EventClassifier` also takes series `X` and `y` to draw on, and `explanations` to show.
+    A series model also takes `X` and `y` to draw on, and `explanations` and `held_out` to show.
     """
     page = _page(result, **data)
     html = _render("page.html", replace(page, title=title or page.title), result, notes)

@@ -14,6 +14,8 @@ from metasight.events.compiling import plain
 from metasight.events.conditions.counting import count_inside
 from metasight.events.kinds.registry import Events
 from metasight.events.spaces import Space, decimals, events_of
+from metasight.io.series.convert import as_series
+from metasight.io.series.layout import Layout
 from metasight.io.series.seriesset import SeriesSet
 
 _BATCH_FRAMES = 2**16
@@ -36,6 +38,7 @@ class Condition:
     support: dict[Any, float] = field(default_factory=dict)
     weights: dict[Any, float] = field(default_factory=dict)
     seen: tuple[float, float] | None = None
+    layout: Layout | None = field(default=None, compare=False)
 
     @property
     def kind(self) -> str:
@@ -64,8 +67,9 @@ class Condition:
     def __repr__(self) -> str:
         return f"Condition({str(self)!r})"
 
-    def matches(self, data: SeriesSet) -> pd.DataFrame:
-        """The events inside the ranges, as `find_events` lists them."""
+    def matches(self, X: Any) -> pd.DataFrame:
+        """The events inside the ranges, as `find_events` lists them, in series of any form."""
+        data = as_series(X) if self.layout is None else self.layout.at_pace(self.layout.conform(X))
         events = self.space.table(data)
         inside = np.ones(len(events), dtype=bool)
         for name, (low, high) in self.ranges.items():

@@ -3,17 +3,32 @@
 import numpy as np
 
 from metasight.compiled import kernel
+from metasight.io.series.seriesset import frames_of, offsets_of
 
 # A tile holds this many cases side by side, so that the comparisons vectorise, and so few of
 # each case's events that it stays in the processor's cache.
 _CASES, _SLOTS = 128, 32
 
 
-@kernel
 def count_inside(
     table: np.ndarray, offsets: np.ndarray, parameters: np.ndarray, bounds: np.ndarray
 ) -> np.ndarray:
     """Counts by (box, case). A box is three parameters, each with inclusive bounds."""
+    # A tile works for as long as its longest case, so far longer ones are counted in pieces.
+    sizes = offsets[1:] - offsets[:-1]
+    piece = max(_SLOTS, int(offsets[-1]) // max(len(sizes), _SLOTS))
+    if sizes.max() <= 2 * piece:
+        return _count_in_tiles(table, offsets, parameters, bounds)
+    pieces = np.maximum(-(-sizes // piece), 1)
+    starts = np.repeat(offsets[:-1], pieces) + piece * frames_of(np.zeros_like(pieces), pieces)
+    counts = _count_in_tiles(table, np.append(starts, offsets[-1]), parameters, bounds)
+    return np.add.reduceat(counts, offsets_of(pieces)[:-1], axis=1, dtype=np.int32)
+
+
+@kernel
+def _count_in_tiles(
+    table: np.ndarray, offsets: np.ndarray, parameters: np.ndarray, bounds: np.ndarray
+) -> np.ndarray:
     cases, columns = len(offsets) - 1, table.shape[1]
     counts = np.empty((len(parameters), cases), np.int32)
     lanes = min(_CASES, (cases + 31) // 32 * 32) if cases > 4 else cases

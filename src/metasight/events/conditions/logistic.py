@@ -33,6 +33,10 @@ class Problem:
     targets: np.ndarray
     importance: np.ndarray
 
+    @property
+    def outputs(self) -> int:
+        return self.targets.shape[1]
+
     def fit(self, truth: np.ndarray, start: np.ndarray, steps: int) -> Fit:
         """`truth` is (condition, case)."""
         design, means = _design(truth)

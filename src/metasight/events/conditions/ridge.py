@@ -1,19 +1,25 @@
-"""The full model: thousands of conditions, weighed by ridge regression on the classes."""
+"""The full model: thousands of conditions, weighed by ridge regression.
+
+`members` is (case, class): 1 for each case's class, or for an amount how far it lies between the
+least and the greatest, as its share in two classes.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import log_softmax
 
-from metasight.events.conditions.plainness import of_conditions
 from metasight.events.conditions.scorer import Scorer
 from metasight.events.conditions.search import (
-    Field,
+    CandidatePool,
     class_hits,
     disparities,
     shuffled_ranks,
     spread_sample,
     winners,
 )
+from metasight.events.folds import can_hold_out, subject_folds
 from metasight.io.series.seriesset import SeriesSet
 
 _PENALTIES = np.array([0.01, 0.1, 0.5])
@@ -25,20 +31,48 @@ _EMPHASIS = 0.25
 
 
 def fit_full(
-    field: Field,
+    pool: CandidatePool,
     data: SeriesSet,
     codes: np.ndarray,
     rng: np.random.Generator,
     n_jobs: int | None,
-) -> Scorer:
-    candidates, sample, heats = field.candidates, field.sample, field.heats
-    members = np.eye(codes.max() + 1, dtype=np.float32)[codes]
-    plainness = of_conditions(candidates.table)
-    hits = class_hits(candidates.truth, members[sample])
-    chosen, emphasis = _choose(hits, members[sample].sum(axis=0), heats, plainness)
-    penalty, sharpness = _tune(field, codes, plainness, rng)
-    table = candidates.table.take(chosen)
+) -> tuple[Scorer, float]:
+    """The classifier, and its accuracy in the inner folds. They also set the penalty and the
+    factor that makes scores log odds, by log loss."""
+    classes = codes.max() + 1
+    members = np.eye(classes, dtype=np.float32)[codes]
+    subjects = data.groups if data.groups is not None and can_hold_out(codes, data.groups) else None
+    cases, scores = inner_scores(pool, codes, members, subjects, _PENALTIES, rng)
+    # As in Platt's scaling, a little doubt keeps a flawless run from claiming certainty.
+    doubt = 1 / (len(cases) + 2)
+    targets = members[cases] * (1 - doubt) + doubt / classes
+    losses = np.array(
+        [-(targets * log_softmax(scores * k, axis=2)).sum(axis=(1, 2)) for k in _SHARPNESS]
+    )
+    # A larger penalty must earn its place, since with few cases the losses are noisy.
+    sharpness, penalty = np.unravel_index(
+        (losses + np.arange(len(_PENALTIES))).argmin(), losses.shape
+    )
+    scorer = weighed(pool, data, codes, members, _PENALTIES[penalty], rng, n_jobs)
+    scale, intercept = _SHARPNESS[sharpness], scorer.intercept - scorer.intercept.mean()
+    accuracy = float(np.mean(scores[penalty].argmax(axis=1) == codes[cases]))
+    return replace(scorer, weights=scorer.weights * scale, intercept=intercept * scale), accuracy
 
+
+def weighed(
+    pool: CandidatePool,
+    data: SeriesSet,
+    codes: np.ndarray,
+    members: np.ndarray,
+    penalty: float,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> Scorer:
+    """The winners among the candidates, with scores that estimate `members`."""
+    candidates, sample = pool.candidates, pool.sample
+    hits = class_hits(candidates.truth, members[sample])
+    chosen, emphasis = _choose(hits, members[sample].sum(axis=0), pool)
+    table = candidates.table.take(chosen)
     weights, hits = np.zeros((2, len(table), members.shape[1]))
     intercept = np.zeros(members.shape[1])
     parts = -(-len(data) // _MOST_CASES_AT_ONCE)
@@ -55,19 +89,52 @@ def fit_full(
         found = emphasis[:, None] * (features @ dual.astype(np.float32))
         weights += found
         intercept += members[cases].mean(axis=0) - truth.mean(axis=1) @ found
-    intercept -= intercept.mean()
-    sizes = np.bincount(codes)
-    scale, unknown = sharpness / parts, np.full((len(table), 2), np.nan)
-    return Scorer(table, weights * scale, intercept * scale, hits / sizes, sizes, unknown)
+    sizes, unknown = members.sum(axis=0, dtype=float), np.full((len(table), 2), np.nan)
+    return Scorer(table, weights / parts, intercept / parts, hits / sizes, sizes, unknown)
+
+
+def inner_scores(
+    pool: CandidatePool,
+    codes: np.ndarray,
+    members: np.ndarray,
+    groups: np.ndarray | None,
+    penalties: np.ndarray,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Some cases, and their held-out scores by (penalty, case, class).
+
+    Each fold chooses its conditions anew and holds whole subjects out. Otherwise noise, or
+    knowing the subject, would look like certainty.
+    """
+    truth, sample = pool.candidates.truth, pool.sample
+    columns = spread_sample(codes[sample], max(_MOST_TUNING_CASES, 6 * members.shape[1]), rng)
+    if len(columns) < len(sample):
+        truth, sample = truth.take(columns, axis=1), sample[columns]
+    # Copies stay in their original's fold, and only originals are scored.
+    cases, real, original = np.unique(sample, return_index=True, return_inverse=True)
+    subjects = None if groups is None or len(set(groups[cases])) < 2 else groups[cases]
+    fold_of = subject_folds(codes[cases], subjects, _FOLDS, rng)[original]
+    members = members[sample]
+    trains = [train for fold in range(_FOLDS) if not (train := fold_of != fold).all()]
+    all_hits = class_hits(truth, np.hstack([members * train[:, None] for train in trains]))
+    scores = np.zeros((len(penalties), *members.shape))
+    for train, hits in zip(trains, np.split(all_hits, len(trains)), strict=True):
+        chosen, emphasis = _choose(hits, members[train].sum(axis=0), pool)
+        features = _centred(truth[chosen], emphasis, train)
+        gram = (features.T @ features)[:, train]
+        for at, penalty in enumerate(penalties):
+            dual = _solve(gram[train], members[train], penalty)
+            scores[at, ~train] = gram[~train] @ dual + members[train].mean(axis=0)
+    return cases, scores[:, real]
 
 
 def _choose(
-    hits: np.ndarray, sizes: np.ndarray, heats: np.ndarray, plainness: np.ndarray
+    hits: np.ndarray, sizes: np.ndarray, pool: CandidatePool
 ) -> tuple[np.ndarray, np.ndarray]:
     """The winners, and the scale of each in the ridge: stronger and plainer ones weigh more."""
     merit = disparities(hits, sizes)
-    chosen = winners(merit, heats)
-    emphasis = np.maximum(merit[chosen], 1e-4) ** _EMPHASIS * plainness[chosen]
+    chosen = winners(merit, pool.rival_sets)
+    emphasis = np.maximum(merit[chosen], 1e-4) ** _EMPHASIS * pool.plainness[chosen]
     return chosen, emphasis.astype(np.float32)
 
 
@@ -86,46 +153,3 @@ def _solve(gram: np.ndarray, members: np.ndarray, penalty: float) -> np.ndarray:
     system.flat[:: len(gram) + 1] += penalty * (np.trace(system) / len(gram) or 1)
     factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
     return cho_solve(factor, members - members.mean(axis=0, dtype=float), check_finite=False)
-
-
-def _tune(
-    field: Field,
-    codes: np.ndarray,
-    plainness: np.ndarray,
-    rng: np.random.Generator,
-) -> tuple[float, float]:
-    """The penalty, and the factor that makes scores log odds, by held-out log loss.
-
-    Each fold chooses its conditions anew. Otherwise noise would look like certainty.
-    """
-    classes = codes.max() + 1
-    truth, sample, heats = field.candidates.truth, field.sample, field.heats
-    columns = spread_sample(codes[sample], max(_MOST_TUNING_CASES, 6 * classes), rng)
-    if len(columns) < len(sample):
-        truth, sample = truth.take(columns, axis=1), sample[columns]
-    # Copies stay in their original's fold, and only originals are scored.
-    cases, real, original = np.unique(sample, return_index=True, return_inverse=True)
-    fold_of = ((shuffled_ranks(codes[cases], rng) + codes[cases]) % _FOLDS)[original]
-    members = np.eye(classes, dtype=np.float32)[codes[sample]]
-    trains = [train for fold in range(_FOLDS) if not (train := fold_of != fold).all()]
-    all_hits = class_hits(truth, np.hstack([members * train[:, None] for train in trains]))
-    scores = np.zeros((len(_PENALTIES), *members.shape))
-    for train, hits in zip(trains, np.split(all_hits, len(trains)), strict=True):
-        chosen, emphasis = _choose(hits, members[train].sum(axis=0), heats, plainness)
-        features = _centred(truth[chosen], emphasis, train)
-        gram = (features.T @ features)[:, train]
-        for at, penalty in enumerate(_PENALTIES):
-            dual = _solve(gram[train], members[train], penalty)
-            scores[at, ~train] = gram[~train] @ dual + members[train].mean(axis=0)
-    # As in Platt's scaling, a little doubt keeps a flawless run from claiming certainty.
-    doubt = 1 / (len(cases) + 2)
-    scores = scores[:, real]
-    targets = members[real] * (1 - doubt) + doubt / classes
-    losses = np.array(
-        [-(targets * log_softmax(scores * k, axis=2)).sum(axis=(1, 2)) for k in _SHARPNESS]
-    )
-    # A larger penalty must earn its place, since with few cases the losses are noisy.
-    sharpness, penalty = np.unravel_index(
-        (losses + np.arange(len(_PENALTIES))).argmin(), losses.shape
-    )
-    return float(_PENALTIES[penalty]), float(_SHARPNESS[sharpness])

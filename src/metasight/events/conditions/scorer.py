@@ -8,7 +8,14 @@ import numpy as np
 from metasight.events.conditions.condition import Condition, ConditionTable
 from metasight.events.kinds.registry import TIME
 from metasight.events.spaces import events_of
+from metasight.io.series.layout import Layout
 from metasight.io.series.seriesset import SeriesSet
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """SciPy's takes a quarter of a second to import."""
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
 
 
 @dataclass(frozen=True)
@@ -35,13 +42,14 @@ class Scorer:
         # Sums that are equal on paper must be equal here, whatever order they were added in.
         return scores.round(9)
 
-    def condition(self, row: int, classes: list[Any]) -> Condition:
+    def condition(self, row: int, classes: list[Any], layout: Layout | None = None) -> Condition:
         weights = zip(classes, self.weights[row].tolist(), strict=True)
         return self.table.condition(
             row,
             support=dict(zip(classes, self.support[row].tolist(), strict=True)),
             weights={name: weight for name, weight in weights if weight},
             seen=None if np.isnan(self.seen[row, 0]) else tuple(self.seen[row].tolist()),
+            layout=layout,
         )
 
     @property
@@ -51,7 +59,10 @@ class Scorer:
 
     def ranking(self) -> np.ndarray:
         """The conditions, by how far they move the scores over the training cases."""
-        sway = np.ptp(self.weights, axis=1) * np.sqrt(np.abs(self.usual * (1 - self.usual)))
+        reach = (
+            np.ptp(self.weights, axis=1) if self.weights.shape[1] > 1 else abs(self.weights[:, 0])
+        )
+        sway = reach * np.sqrt(np.abs(self.usual * (1 - self.usual)))
         return np.argsort(-sway, kind="stable")
 
     def located(self, count: int, data: SeriesSet) -> Scorer:

@@ -1,6 +1,7 @@
 """Draw many candidate conditions, and keep those with the highest disparity."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from metasight.errors import InputError, unknown_name
 from metasight.events.conditions.condition import ConditionTable, holds, work_groups
 from metasight.events.conditions.copies import MILD, with_copies
 from metasight.events.conditions.drawing import draw
+from metasight.events.conditions.plainness import of_conditions
 from metasight.events.conditions.plan import Plan, make_plan
 from metasight.events.spaces import events_of
 from metasight.io.series.seriesset import SeriesSet
@@ -20,7 +22,7 @@ MAX_CONDITIONS = 50_000
 _RIVALS = {"disparity": 6, "random": 1}
 _MOST_CASES, _MOST_FRAMES, _FEWEST_CASES = 1_000, 1_000_000, 100
 # A tiny training set is filled up with varied copies.
-_TINY, _FILLED = 40, 96
+_TINY, _FILLED, _MOST_COPIED_VALUES = 40, 96, 20_000_000
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,8 @@ class Candidates:
 
 
 @dataclass(frozen=True)
-class Field:
-    """Candidates that were run on the cases in `sample`. A row of `heats` competes for a place.
+class CandidatePool:
+    """Candidates that were run on the cases in `sample`. One of each row of `rival_sets` is kept.
 
     A case that comes again in `sample`, after all the others, stands for a varied copy.
     """
@@ -41,16 +43,20 @@ class Field:
     plan: Plan
     candidates: Candidates
     sample: np.ndarray
-    heats: np.ndarray
+    rival_sets: np.ndarray
+
+    @cached_property
+    def plainness(self) -> np.ndarray:
+        return of_conditions(self.candidates.table)
 
 
-def find_field(
+def draw_pool(
     data: SeriesSet,
     codes: np.ndarray,
     places: int,
     settings: dict[str, Any],
     rng: np.random.Generator,
-) -> Field:
+) -> CandidatePool:
     """Search all the cases, or as many as time and memory allow."""
     if settings["selection"] not in _RIVALS:
         raise unknown_name("selection", settings["selection"], _RIVALS)
@@ -59,10 +65,13 @@ def find_field(
     searched = data if len(sample) == len(data) else data.take(sample)
     plan = make_plan(searched, codes[sample], settings, rng)
     if len(data) <= _TINY:
-        searched, sample = with_copies(data, codes, _FILLED - len(data), MILD, rng)
+        room = _MOST_COPIED_VALUES * len(data) // data.values.size
+        searched, sample = with_copies(data, codes, min(_FILLED - len(data), room), MILD, rng)
     rivals = _RIVALS[settings["selection"]]
     candidates = draw_candidates(plan, searched, places * rivals, rng, settings["n_jobs"])
-    return Field(plan, candidates, sample, draw_heats(len(candidates.table), places, rivals, rng))
+    return CandidatePool(
+        plan, candidates, sample, draw_rivals(len(candidates.table), places, rivals, rng)
+    )
 
 
 def spread_sample(codes: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
@@ -127,13 +136,13 @@ def disparities(hits: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.where(variance > 0, np.maximum(explained, 0) / np.maximum(variance, 1e-9), -1)
 
 
-def winners(merit: np.ndarray, heats: np.ndarray) -> np.ndarray:
-    """The best of each row of `heats`. Taking the best overall would pick near copies."""
-    best = heats[np.arange(len(heats)), merit[heats].argmax(axis=1)]
+def winners(merit: np.ndarray, rival_sets: np.ndarray) -> np.ndarray:
+    """The best of each row of `rival_sets`. Taking the best overall would pick near copies."""
+    best = rival_sets[np.arange(len(rival_sets)), merit[rival_sets].argmax(axis=1)]
     return np.sort(best[merit[best] >= 0] if (merit[best] >= 0).any() else best[:1])
 
 
-def draw_heats(candidates: int, places: int, rivals: int, rng: np.random.Generator) -> np.ndarray:
+def draw_rivals(candidates: int, places: int, rivals: int, rng: np.random.Generator) -> np.ndarray:
     rivals = min(rivals, candidates)
     places = min(places, candidates // rivals)
     return rng.permutation(candidates)[: places * rivals].reshape(places, rivals)

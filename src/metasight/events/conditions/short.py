@@ -7,7 +7,6 @@ varied copies of them, and the conditions are fitted to those as well.
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import softmax
 
 from metasight.events.conditions.condition import ConditionTable
 from metasight.events.conditions.copies import BOLD, with_copies
@@ -15,17 +14,18 @@ from metasight.events.conditions.logistic import Fit, Problem
 from metasight.events.conditions.plainness import of_conditions, of_space
 from metasight.events.conditions.plan import Plan
 from metasight.events.conditions.refining import Box, refine
-from metasight.events.conditions.scorer import Scorer
+from metasight.events.conditions.scorer import Scorer, softmax
 from metasight.events.conditions.search import (
     class_hits,
     disparities,
     draw_candidates,
-    draw_heats,
+    draw_rivals,
     spread_sample,
     winners,
 )
 from metasight.events.kinds.registry import POSITION, TIME, Events
 from metasight.events.spaces import events_of
+from metasight.io.series.rates import thinned
 from metasight.io.series.seriesset import SeriesSet
 
 _CASES, _MOST_CASES, _MOST_FRAMES, _FEWEST_CASES = 1_200, 3_000, 600_000, 200
@@ -36,6 +36,7 @@ _LASSO = 0.01
 # How much more a real case counts than a copy, and how much the copies' labels are sharpened.
 _REAL, _SHARPEN = 4.0, 1.5
 _DIGITS = 2
+_SLOWED = 0.3
 
 
 def fit_short(
@@ -45,43 +46,87 @@ def fit_short(
     codes: np.ndarray,
     class_weights: np.ndarray,
     limit: int,
+    accuracy: float,
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> Scorer:
-    affordable = max(_FEWEST_CASES, _MOST_FRAMES * len(data) // data.offsets[-1])
-    sample = spread_sample(codes, max(min(_MOST_CASES, affordable), 8 * len(class_weights)), rng)
-    copies = max(0, min(_CASES, affordable) - len(sample))
-    lessons, _ = with_copies(data.take(sample), codes[sample], copies, BOLD, rng)
+    """`accuracy` is the teacher's on held-out subjects."""
+    sample, examples, real = examples_for(data, codes, rng)
     members = np.eye(len(class_weights))[codes]
-    targets = softmax(_SHARPEN * teacher.scores(teacher.table.evaluate(lessons, n_jobs)), axis=1)
+    targets = softmax(_SHARPEN * teacher.scores(teacher.table.evaluate(examples, n_jobs)))
     targets[: len(sample)] = members[sample]
     # Each class gets the weight that it has in the data, whatever the sample holds.
     targets *= class_weights * teacher.sizes / targets.sum(axis=0)
     importance = targets.sum(axis=1)
-    targets /= importance[:, None]
-    importance[: len(sample)] *= _REAL
-    problem = Problem(targets, importance / importance.sum())
+    problem = Problem(targets / importance[:, None], importance * real / (importance @ real))
+    boxes, truth, fit = shortlisted(plan, examples, len(sample), problem, limit, rng, n_jobs)
+    weights = problem.sparse_fit(truth, fit.weights, _LASSO / len(class_weights)).weights
+    if data.groups is not None:
+        weights = _tempered(weights, truth[:, : len(sample)], accuracy)
+    if len(class_weights) == 2:
+        weights = weights - weights[:, :1]
+    return short_scorer(plan, boxes, weights.round(_DIGITS) + 0.0, data, members, n_jobs)
 
-    search = _Search(plan, lessons, problem, rng, n_jobs)
+
+def examples_for(
+    data: SeriesSet, codes: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, SeriesSet, np.ndarray]:
+    """A sample of the cases, those cases followed by varied copies, and what each counts for."""
+    affordable = max(_FEWEST_CASES, _MOST_FRAMES * len(data) // data.offsets[-1])
+    sample = spread_sample(codes, max(min(_MOST_CASES, affordable), 8 * (codes.max() + 1)), rng)
+    copies = max(0, min(_CASES, affordable) - len(sample))
+    examples, _ = with_copies(data.take(sample), codes[sample], copies, BOLD, rng)
+    return sample, examples, np.repeat([_REAL, 1.0], [len(sample), copies])
+
+
+def shortlisted(
+    plan: Plan,
+    examples: SeriesSet,
+    real: int,
+    problem: Problem,
+    limit: int,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> tuple[list[Box], np.ndarray, Fit]:
+    """The conditions, where they are true, and their fit. The first `real` examples are cases."""
+    if examples.times is not None:
+        # Some copies are as a slower sensor would give them, so that no rule needs the full rate.
+        slowed = (np.arange(len(examples)) >= real) & (rng.random(len(examples)) < _SLOWED)
+        examples = thinned(examples, 1 + slowed)
+    search = _Search(plan, examples, problem, rng, n_jobs)
     boxes, fit = search.grow(limit)
     for _ in range(_SWEEPS):
         boxes, fit = search.revisit(boxes, fit)
+    return boxes, search.truth_of(boxes), fit
 
-    truth = search.truth_of(boxes)
-    weights = problem.sparse_fit(truth, fit.weights, _LASSO / len(class_weights)).weights
-    if len(class_weights) == 2:
-        weights = weights - weights[:, :1]
-    weights = weights.round(_DIGITS) + 0.0
+
+def short_scorer(
+    plan: Plan,
+    boxes: list[Box],
+    weights: np.ndarray,
+    data: SeriesSet,
+    members: np.ndarray,
+    n_jobs: int | None,
+) -> Scorer:
+    """Without the conditions that weigh nothing. `weights` start with the intercept."""
     order = np.argsort([box.space for box in boxes], kind="stable")
     order = order[weights[1:][order].any(axis=1)] if weights[1:].any() else order[:1]
     space_of, parameters, bounds, counts = (
         np.array([boxes[at][field] for at in order]) for field in range(4)
     )
     table = ConditionTable(plan.spaces, space_of, parameters, bounds, counts.astype(np.int32))
-    table = table.take(np.arange(len(table)))
-    support = class_hits(table.evaluate(data, n_jobs), members).T / teacher.sizes
+    table, sizes = table.take(np.arange(len(table))), members.sum(axis=0)
+    support = class_hits(table.evaluate(data, n_jobs), members).T / sizes
     unknown = np.full((len(table), 2), np.nan)
-    return Scorer(table, weights[1:][order], weights[0], support, teacher.sizes, unknown)
+    return Scorer(table, weights[1:][order], weights[0], support, sizes, unknown)
+
+
+def _tempered(weights: np.ndarray, truth: np.ndarray, accuracy: float) -> np.ndarray:
+    """No surer on average than its teacher was right about new subjects."""
+    scores = weights[0] + truth.T @ weights[1:]
+    factors = np.geomspace(1, 0.03, 20)
+    sure = np.array([softmax(factor * scores).max(axis=1).mean() for factor in factors])
+    return weights * factors[np.count_nonzero(sure[:-1] > accuracy)]
 
 
 class _Search:
@@ -90,30 +135,30 @@ class _Search:
     def __init__(
         self,
         plan: Plan,
-        lessons: SeriesSet,
+        examples: SeriesSet,
         problem: Problem,
         rng: np.random.Generator,
         n_jobs: int | None,
     ) -> None:
         self.plan, self.problem, self.rng = plan, problem, rng
-        drawn = draw_candidates(plan, lessons, _POOL * _RIVALS, rng, n_jobs)
+        drawn = draw_candidates(plan, examples, _POOL * _RIVALS, rng, n_jobs)
         hits = class_hits(drawn.truth, problem.targets)
         plainness = of_conditions(drawn.table)
         merit = disparities(hits, problem.targets.sum(axis=0)) * plainness
-        self.rows = winners(merit, draw_heats(len(merit), _POOL, _RIVALS, rng))
+        self.rows = winners(merit, draw_rivals(len(merit), _POOL, _RIVALS, rng))
         self.table = drawn.table
         self.pool = drawn.truth[self.rows].astype(np.float32)
         self.plainness = plainness[self.rows]
 
         @lru_cache(maxsize=24)
         def events_in(space: int) -> Events:
-            return next(events_of([plan.spaces[space]], lessons))
+            return next(events_of([plan.spaces[space]], examples))
 
         self.events_in = events_in
 
     def grow(self, limit: int) -> tuple[list[Box], Fit]:
         boxes: list[Box] = []
-        fit = self._fit(boxes, np.zeros((1, self.problem.targets.shape[1])))
+        fit = self._fit(boxes, np.zeros((1, self.problem.outputs)))
         while len(boxes) < limit:
             more = [*boxes, self._best(fit, [], len(boxes))]
             better = self._fit(more, np.pad(fit.weights, ((0, 1), (0, 0))))

@@ -63,6 +63,8 @@ class TClass(SeriesClassifier):
     relative_time : divide times and durations by the case's length, and multiply gradients.
     relative_height : subtract each case's own mean from the heights of its events.
     global_attributes : add each numeric channel's mean, minimum and maximum.
+    random_state : the seed.
+    n_jobs : threads; the result does not depend on them.
     """
 
     def __init__(

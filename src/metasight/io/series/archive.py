@@ -1,19 +1,32 @@
-"""The time-series archives' text formats, `.ts` and UCR `.tsv`: one case per line."""
+"""Formats with one case per line: the archives' `.ts` and UCR `.tsv`, and wide tables."""
 
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from metasight.errors import InputError, listing
 from metasight.io.columns import factorize
-from metasight.io.series.convert import from_arrays
-from metasight.io.series.long import from_rows, parse_times
+from metasight.io.series.convert import as_series, from_arrays
+from metasight.io.series.hints import by_name, common_prefix
+from metasight.io.series.labels import are_measurements, label_array, tidy
+from metasight.io.series.roles import find_column
+from metasight.io.series.rows import from_rows, unstacked
 from metasight.io.series.seriesset import MAX_MAGNITUDE, SeriesData, SeriesSet, default_names
+from metasight.io.series.times import parse_times
 
 _GAPS = ("?", "", "na", "null")
+# With fewer numbered columns than this, they are more likely channels than frames.
+_FEWEST_FRAMES = 10
+_FRAME_PREFIXES = ("att", "t", "time", "step", "frame")
+_CHANNEL_PREFIXES = ("ch", "channel", "sensor", "s", "eeg", "emg")
+# The archive's largest count is 60.
+_MOST_UCR_CLASSES = 100
+ROWS_SEEN = 200
 _PAIR = re.compile(r"\(([^(),]*),([^(),]*)\)")
 _COLON_OUTSIDE_BRACKETS = re.compile(r":(?![^()]*\))")
 
@@ -50,19 +63,73 @@ def from_ucr_table(table: pd.DataFrame) -> SeriesData | None:
     return _ucr_data(values.to_numpy(float, na_value=np.nan), [names[code] for code in codes])
 
 
+def from_wide_table(table: pd.DataFrame, target: str | None) -> SeriesData | None:
+    """A table with a case in each row and a numbered column for each frame, as UCR's ARFF is."""
+    frames = [name for name in table if re.search(r"\d$", str(name)) and name != target]
+    rest = [name for name in table if name not in frames]
+    prefix = common_prefix(frames)
+    if len(frames) < _FEWEST_FRAMES or len(rest) > 2 or prefix is None or by_name("time", rest):
+        return None
+    if any(kind.kind not in "fiu" for kind in table[frames].dtypes):
+        return None
+    key = by_name("id", rest)
+    if key and not table[key].is_unique:
+        return None
+    values = table[frames].to_numpy(float, na_value=np.nan)
+    if prefix not in _FRAME_PREFIXES and (prefix in _CHANNEL_PREFIXES or _runs_down(values)):
+        return None
+    target = target or next((name for name in reversed(rest) if name != key), None)
+    series = as_series(values).unpadded()
+    series = replace(series, ids=pd.Index(table[key])) if key else series
+    note = (
+        f"Read each row as one series, from {frames[0]!r} to {frames[-1]!r}. If rows are moments "
+        "and these are channels, name the column of times (--time) or the rate (--rate)."
+    )
+    y = label_array(tidy(table[find_column(target, table)])) if target else None
+    return SeriesData(series, y, (note,), numeric=y is not None and are_measurements(y))
+
+
+def is_recording(rows: pd.DataFrame) -> bool:
+    """Whether the first rows of a file without a header are moments, and not UCR's cases."""
+    numbers = rows.apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
+    if len(numbers) < _FEWEST_FRAMES:
+        return False
+    first, *second = np.diff(numbers[:, :2], axis=0).T
+    same = rows.iloc[1:, 0].to_numpy() == rows.iloc[:-1, 0].to_numpy()
+    timed = (first >= 0).all() and (first > 0).mean() > 0.9
+    numbered = bool(second) and same.mean() > 0.8 and (second[0][same] > 0).all()
+    measured = (numbers[:, 0] % 1 > 0).any() or rows.iloc[:, 0].nunique() > _MOST_UCR_CLASSES
+    narrow = numbers.shape[1] < _FEWEST_FRAMES
+    return bool(timed or numbered or (measured and (narrow or _runs_down(numbers))))
+
+
+def first_rows(text: Iterable[str]) -> pd.DataFrame:
+    return pd.DataFrame([_ucr_fields(line) for _, line in islice(_numbered(text), ROWS_SEEN)])
+
+
+def _runs_down(values: np.ndarray) -> bool:
+    """Whether values change less from row to row than from column to column."""
+    centred = np.ma.masked_invalid(values[:ROWS_SEEN])
+    centred -= centred.mean(axis=0)
+    down, across = (np.abs(np.ma.diff(centred, axis=axis)).mean() for axis in (0, 1))
+    return len(values) > 1 and bool(down < across)
+
+
 def _ucr_data(padded: Iterable[np.ndarray], labels: list[str]) -> SeriesData:
     # The archive pads shorter series with NaN.
     cases = [case[: np.flatnonzero(case == case).max(initial=0) + 1] for case in padded]
     note = "Read as a UCR file: each line is a label and then one series."
-    return SeriesData(from_arrays(cases), np.array(labels), (note,))
+    y = np.array(labels)
+    amounts = pd.to_numeric(y, errors="coerce")
+    numeric = bool((amounts % 1 > 0).any()) and are_measurements(amounts)
+    return SeriesData(from_arrays(cases), amounts if numeric else y, (note,), numeric=numeric)
 
 
 def read_ts(text: Iterable[str]) -> SeriesData:
     lines = _numbered(text)
     tags = _header(lines)
-    labelled, stamped = _flag(tags, "classlabel"), _flag(tags, "timestamps")
-    if _flag(tags, "targetlabel"):
-        raise InputError("It has numeric targets (@targetLabel), and only classes are supported.")
+    numeric, stamped = _flag(tags, "targetlabel"), _flag(tags, "timestamps")
+    labelled = numeric or _flag(tags, "classlabel")
     declared = {label.casefold(): label for label in tags.get("classlabel", [])[1:]}
     exact = set(tags.get("classlabel", [])[1:])
     count = _declared_channels(tags)
@@ -80,7 +147,8 @@ def read_ts(text: Iterable[str]) -> SeriesData:
                         f"Its label {label[:40]!r} is not one of those after @classLabel "
                         f"({listing(declared.values())}). Is the line cut short?"
                     )
-                labels.append(label if label in exact else declared.get(label.casefold(), label))
+                label = label if label in exact else declared.get(label.casefold(), label)
+                labels.append(_number(label) if numeric else label)
             count = count or len(fields)
             if len(fields) != count:
                 raise InputError(f"It has {len(fields)} channel(s), where the file has {count}.")
@@ -89,7 +157,7 @@ def read_ts(text: Iterable[str]) -> SeriesData:
     if not cases:
         raise InputError("It has no cases after @data. Check that it was saved in full.")
     series = _join_stamped(cases, numbers) if stamped else from_arrays(cases)
-    return SeriesData(series, np.array(labels) if labelled else None)
+    return SeriesData(series, np.array(labels) if labelled else None, numeric=numeric)
 
 
 def _numbered(text: Iterable[str]) -> Lines:
@@ -200,7 +268,7 @@ def _join_stamped(cases: list[Stamped], numbers: list[int]) -> SeriesSet:
         at = repeated.argmax()
         raise InputError(f"Line {numbers[case_of[at]]}: A channel has two values at {text[at]}.")
     stacked = pd.Series(np.concatenate([values for case in cases for _, values in case]), index)
-    wide = stacked.unstack().reindex(columns=range(sizes.shape[1]))
+    wide = unstacked(stacked).reindex(columns=range(sizes.shape[1]))
     wide.columns = default_names(sizes.shape[1])
     case_of_row, times = (wide.index.get_level_values(level) for level in (0, 1))
     return from_rows(wide, case_of_row, pd.RangeIndex(len(cases)), times)

@@ -1,280 +1,288 @@
 """Long tables: one row per case and time, or per case, time and channel."""
 
-import re
-from collections.abc import Collection
-from dataclasses import replace
-from typing import Any, Literal
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from metasight.errors import InputError, listing, unknown_name
-from metasight.io.columns import factorize, fold, merge_spellings, unique_names
-from metasight.io.series.seriesset import (
-    SeriesData,
-    SeriesSet,
-    channel_values,
-    comparable,
-    default_names,
-    offsets_of,
-)
+from metasight.errors import InputError, listing
+from metasight.io.columns import unique_names
+from metasight.io.series import roles
+from metasight.io.series.clocks import clock_channels, clock_note
+from metasight.io.series.hints import by_name, match_names, names_a_subject
+from metasight.io.series.labels import label_array, tidy
+from metasight.io.series.rows import from_rows, unstacked
+from metasight.io.series.seriesset import SeriesData, SeriesSet
+from metasight.io.series.times import as_times, restarts_before
 
-_CASES = "case|series|instance|recording|record|sequence|trial|run|sample"
-# Patterns for folded column names, the surest first.
-_NAMES = {
-    "id": (rf"({_CASES}) ?(id|no|number)", "id", "case|series|instance", _CASES, r".+ id"),
-    "time": (
-        "time|time ?stamp|date ?time",
-        r"time .+|t|date|frame|(time ?)?(step|point)s?|sec(ond)?s?|ms|minutes?|hours?|days?",
-    ),
-    "target": ("label|target|class|class ?(label|name)",),
-    "channel": ("channel|variable|sensor|signal|dimension",),
-    "value": ("value|reading",),
-}
+# The name of a column, None to guess it, or False if there is none.
+type Role = str | Literal[False] | None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The files that a table was joined from. `classed` says that their folders look like
+    classes."""
+
+    names: Sequence[str]
+    file_of_row: np.ndarray
+    classed: bool = False
 
 
 def is_long(table: pd.DataFrame) -> bool:
-    return _by_name("id", list(table.columns)) is not None
+    return by_name("id", table.columns) is not None
 
 
 def from_long(
     table: pd.DataFrame,
     *,
-    id: str | None = None,
-    time: str | None = None,
-    target: str | Literal[False] | None = None,
-    group: str | None = None,
+    id: Role | Sequence[str] = None,
+    time: Role = None,
+    target: Role = None,
+    group: Role = None,
     drop: Collection[str] = (),
+    keep: Collection[str] = (),
     channels: Collection[str] | None = None,
-) -> SeriesData:
-    """Columns that are not given are found by name, then by content. The rest are channels."""
-    table = table.set_axis(unique_names([str(name) for name in table.columns]), axis=1)
-    given = {"id": id, "time": time, "target": target, "group": group}
-    roles = {role: find_column(name, table) for role, name in given.items() if name}
-    left_out = {find_column(name, table) for name in drop}
-    free = [name for name in table.columns if name not in {*roles.values(), *left_out}]
-    notes = []
-    # Wanted channels are set aside, so that no guess can take one.
-    folded = {fold(name) for name in channels or ()}
-    wanted = [name for name in free if fold(name) in folded]
-    free = [name for name in free if name not in wanted]
+    per_row: bool | None = False,
+    origin: Origin | None = None,
+) -> tuple[SeriesData, np.ndarray]:
+    """The data and each case's file. Columns that are not given are found by name, then by
+    content, and the rest are channels.
 
-    def guess(role: str, name: str | None) -> None:
-        if name is not None:
-            roles[role] = name
-            free.remove(name)
-            notes.append(f"The {role} column is {name!r}. Use {role} (--{role}) to choose another.")
+    Labels come `per_row`, per case, or with None as the table has them.
+    """
+    reader = _Reader(table, origin or Origin(["0"], np.zeros(len(table), dtype=np.int64)))
+    reader.set_aside({"id": id, "time": time, "target": target, "group": group}, drop)
+    reader.reserve(channels, keep)
+    reader.find_cases(guess=id is None)
+    reader.find_times(guess=time is None)
+    reader.find_labels(guess=target is None)
+    per_row = reader.split_at_restarts(per_row)
+    reader.find_groups(guess=group is None)
+    file_of_case = reader.origin.file_of_row[np.unique(reader.case_of_row, return_index=True)[1]]
+    reader.unstack_channels()
+    return reader.result(per_row), file_of_case
 
-    if row_numbers := [name for name in free[:1] if _is_row_number(table[name])]:
-        notes.append(f"Left out {free.pop(0)!r}, which numbers the rows.")
-    if id is None:
-        guess("id", _by_name("id", free) or next(iter(free or row_numbers), None))
-    if "id" not in roles:
-        raise InputError("No column says which case a row belongs to. Name it with id (--id).")
-    case_of_row, ids = _cases(table[roles["id"]])
-    if id is None and len(ids) == len(table) > 1:
-        raise InputError(
-            f"Every row has its own {roles['id']!r}, so each case would be one frame long. Give "
-            "one row per case and time, and name the column of cases with id (--id)."
+
+class _Reader:
+    """Gives the columns their roles one by one. Those still `free` at the end are channels."""
+
+    def __init__(self, table: pd.DataFrame, origin: Origin) -> None:
+        names = unique_names([str(name) for name in table.columns])
+        self.table = table.set_axis(names, axis=1).reset_index(drop=True)
+        self.origin, self.free = origin, list(names)
+        self.roles: dict[str, list[str]] = {}
+        self.notes: list[str] = []
+
+    def set_aside(self, given: dict[str, Role | Sequence[str]], drop: Collection[str]) -> None:
+        for role, names in given.items():
+            if names:
+                self.roles[role] = roles.find_columns(names, self.table)
+        if several := [role for role in ("target", "group") if self.roles.get(role, [])[1:]]:
+            raise InputError(f"The {several[0]} is one column, not {given[several[0]]!r}.")
+        taken = [name for names in self.roles.values() for name in names]
+        self._take([*taken, *roles.find_columns(drop, self.table)])
+
+    def reserve(self, channels: Collection[str] | None, keep: Collection[str]) -> None:
+        """Channels that were asked for, so that no guess can take one."""
+        self.wanted = [name for name in match_names(channels or (), self.free) if name]
+        self.kept = roles.find_columns(keep, self.table)
+        self._take(self.wanted + self.kept)
+        first = self.free[:1]
+        if first and roles.is_row_number(self.table[first[0]], self.origin.file_of_row):
+            self._take(first)
+            self.notes.append(f"Left out {first[0]!r}, which numbers the rows.")
+
+    def find_cases(self, *, guess: bool) -> None:
+        files, names = self.origin.file_of_row, self.origin.names
+        if guess:
+            # A first column of dates may name the cases, if another one holds the time of day.
+            hinted = by_name("time", self.free[1:]) or by_name("time", self.free)
+            time = self.roles.get("time", [hinted])[-1]
+            others = self.table[[name for name in self.free if name != time]]
+            self._guess("id", roles.guess_ids(others, files, self.table[time] if time else None))
+        if "id" not in self.roles:
+            self.case_of_row, self.ids = files, pd.Index(names, name="file")
+            self.notes.append(
+                f"No column names cases, so {'each' if names[1:] else 'the'} file is one case. "
+                "Use id (--id) to name one."
+            )
+            return
+        keys = [self.table[name] for name in self.roles["id"]]
+        if names[1:]:
+            keys.insert(0, pd.Series(pd.Categorical.from_codes(files, names), name="file"))
+        self.case_of_row, self.ids = _cases(keys)
+
+    def find_times(self, *, guess: bool) -> None:
+        if guess:
+            self._guess("time", roles.guess_time(self.table[self.free], self.case_of_row))
+        self.times: pd.Index | None = None
+        for name in self.roles.get("time", ()):
+            part = as_times(pd.Index(self.table[name]), self.case_of_row, self.ids)
+            if self.times is not None and self.times.dtype.kind + part.dtype.kind != "Mm":
+                raise InputError("Two columns of times must be the date and the time of day.")
+            self.times = part if self.times is None else self.times + part
+        if self.times is None:
+            self.notes.append("No column holds times, so rows count as frames. See time (--time).")
+
+    def find_labels(self, *, guess: bool) -> None:
+        if guess:
+            name = roles.guess_target(
+                self.table[self.free],
+                self.case_of_row,
+                folders=self.origin.classed,
+                skip_first=not self.wanted,
+            )
+            self._guess("target", [name] if name else [])
+        self.labels = tidy(self.table[self.roles["target"][0]]) if "target" in self.roles else None
+
+    def split_at_restarts(self, per_row: bool | None) -> bool:
+        """Whether labels come per row. A timeline is in the file's own time, so there each run
+        of a restarted clock is a case."""
+        if per_row is False or not (per_row or self._labels_change()):
+            return False
+        if self.times is not None and not self._stacked():
+            runs = restarts_before(self.times, self.case_of_row)
+            if runs.any():
+                case = str(self.ids[self.case_of_row[runs.argmax()]])
+                self.notes.append(f"The clock restarts in case {case!r}, so each run is a case.")
+                keys = [self.ids[self.case_of_row].to_series(), pd.Series(runs + 1, name="run")]
+                self.case_of_row, self.ids = _cases(keys)
+        return per_row or self._labels_change()
+
+    def find_groups(self, *, guess: bool) -> None:
+        if guess:
+            subjects = [name for name in self.roles.get("id", ()) if names_a_subject(name)]
+            name = roles.guess_group(
+                self.table[subjects + self.free], self.case_of_row, self.labels
+            )
+            if name:
+                self.roles["group"] = [name]
+                self.notes.append(
+                    f"Cases that share a {name!r} are held out together, in every fold. Use group "
+                    "(--group) to choose another column, or keep (--keep) to learn from it."
+                )
+                self._take([name])
+        self.groups = None
+        if "group" in self.roles:
+            self.groups = self._per_case(tidy(self.table[self.roles["group"][0]]))
+
+    def unstack_channels(self) -> None:
+        """One row per value becomes one row per case and time."""
+        if not (found := self._stacked()):
+            if self.times is not None:
+                roles.check_one_source(self.table[self.free], self.times, self.case_of_row)
+            return
+        channel, value = found
+        self.notes.append(f"Each {channel!r} is a channel, with its values in {value!r}.")
+        if (absent := self.table[channel].isna()).any():
+            raise InputError(f"Row {absent.argmax() + 1} has no {channel!r}. Add it.")
+        names = self.table[channel].to_numpy()
+        moments = [] if self.times is None else [self.times]
+        repeat = self.table.groupby([self.case_of_row, names, *moments]).cumcount()
+        if self.times is not None and repeat.any():
+            self._check_in_order(self.times, names, int(repeat.argmax()))
+        index = pd.MultiIndex.from_arrays([self.case_of_row, *moments, repeat, names])
+        wide = unstacked(self.table[value].set_axis(index)).rename(columns=str)
+        frames = list(range(index.nlevels - 1))
+        if self.labels is not None:
+            self.labels = self.labels.set_axis(index).groupby(level=frames).first()
+        self._take(found)
+        others = self.table[self.free + self.wanted + self.kept].set_axis(index)
+        self.table = wide.join(others.groupby(level=frames).first()) if others.shape[1] else wide
+        self.free, self.wanted = list(self.table.columns), []
+        self.case_of_row = wide.index.get_level_values(0).to_numpy()
+        self.times = wide.index.get_level_values(1) if moments else None
+
+    def result(self, per_row: bool) -> SeriesData:
+        series = self._series(per_row)
+        y = None
+        if self.labels is not None and per_row:
+            y = label_array(self.labels if series.rows is None else self.labels.iloc[series.rows])
+        elif self.labels is not None:
+            y = self._per_case(self.labels)
+        notes = (*self.notes, *series.notes)
+        series = replace(series, notes=notes, groups=self.groups)
+        columns = {role: ",".join(names) for role, names in self.roles.items()}
+        return SeriesData(series, y, notes, self.groups, columns, per_row=per_row)
+
+    def _series(self, per_row: bool) -> SeriesSet:
+        if self.wanted:
+            return from_rows(self.table[self.wanted], self.case_of_row, self.ids, self.times)
+        if self.labels is not None:
+            twins = roles.second_labels(self.table[self.free], self.labels, per_row=per_row)
+            self._leave_out(twins, "it is a second label")
+        self._leave_out(
+            [n for n in self.free if names_a_subject(n) and self._fixed(n)], "it is a name"
         )
-    if time is None:
-        guess("time", _by_name("time", free) or _time_by_content(table[free], case_of_row))
-    if "time" not in roles:
-        notes.append("No column holds times, so rows count as frames. See time (--time).")
-    if target is None:
-        constant = (name for name in free[:0:-1] if _varies(table[name], case_of_row) is None)
-        guess("target", _by_name("target", free) or next(constant, None))
+        clocks = roles.dated_columns(self.table[self.free])
+        self._take(clocks)
+        names = [name for name in self.table if name in {*self.free, *self.kept}]
+        series = from_rows(self.table[names], self.case_of_row, self.ids, self.times)
+        series = replace(series, kept=tuple(self.kept))
+        if clocks := clocks + clock_channels(series):
+            self.notes.append(clock_note(clocks))
+        return series.without(clocks)
 
-    times = pd.Index(table[roles["time"]]) if "time" in roles else None
-    channel, value = _by_name("channel", free), _by_name("value", free)
-    if channel and value and _varies(table[channel], case_of_row) is not None:
-        notes.append(f"Each {channel!r} is a channel, with its values in {value!r}.")
-        series = _from_stacked(table[free + wanted], channel, value, case_of_row, ids, times)
-    else:
-        series = from_rows(table[wanted or free], case_of_row, ids, times)
-    y, groups = (
-        _per_case(table[roles[role]], case_of_row, ids) if role in roles else None
-        for role in ("target", "group")
-    )
-    notes += series.notes
-    return SeriesData(replace(series, notes=tuple(notes)), y, tuple(notes), groups, roles)
+    def _guess(self, role: str, names: list[str]) -> None:
+        if names:
+            self.roles[role] = names
+            self._take(names)
+            self.notes.append(
+                f"The {role} column is {' with '.join(map(repr, names))}. "
+                f"Use {role} (--{role}) to choose another."
+            )
 
+    def _take(self, names: Collection[str]) -> None:
+        self.free = [name for name in self.free if name not in names]
 
-def find_column(name: str, table: pd.DataFrame) -> str:
-    """The column of this name, whatever its letter case."""
-    found = [name] if name in table else [c for c in table if fold(c) == fold(str(name))]
-    if len(found) != 1:
-        raise unknown_name("column", name, table.columns)
-    return found[0]
+    def _leave_out(self, names: list[str], why: str) -> None:
+        self._take(names)
+        self.notes += [f"Left out {n!r}: {why}. Use keep (--keep) to learn from it." for n in names]
 
+    def _fixed(self, name: str) -> bool:
+        return roles.varies(self.table[name], self.case_of_row) is None
 
-def from_rows(
-    channels: pd.DataFrame, case_of_row: Any, ids: pd.Index, times: pd.Index | None
-) -> SeriesSet:
-    """Rows in any order, each with its case's position in `ids`."""
-    if not channels.shape[1]:
-        raise InputError("There is no channel: no column is left besides case, time and label.")
-    case_of_row = np.asarray(case_of_row)
-    if times is None:
-        order = np.argsort(case_of_row, kind="stable")
-    else:
-        times = _as_times(times, case_of_row, ids)
-        order = _time_order(times, case_of_row, ids)
-        times = times[order]
-    values = np.empty(channels.shape[::-1])
-    levels = []
-    for at, (_, column) in enumerate(channels.items()):
-        numbers, symbols = channel_values(column)
-        values[at] = numbers[order]
-        levels.append(symbols)
-    names = unique_names([str(name) for name in channels.columns])
-    if names == tuple(map(str, range(len(names)))):
-        names = default_names(len(names))
-    offsets = offsets_of(np.bincount(case_of_row, minlength=len(ids)))
-    return SeriesSet(values, offsets, times, names, tuple(levels), ids).checked()
+    def _labels_change(self) -> bool:
+        return self.labels is not None and roles.varies(self.labels, self.case_of_row) is not None
+
+    def _stacked(self) -> tuple[str, str] | None:
+        channel, value = by_name("channel", self.free), by_name("value", self.free)
+        return (channel, value) if channel and value and not self._fixed(channel) else None
+
+    def _check_in_order(self, times: pd.Index, names: np.ndarray, row: int) -> None:
+        if not times.to_series().groupby([self.case_of_row, names]).is_monotonic_increasing.all():
+            raise InputError(
+                f"Case {str(self.ids[self.case_of_row[row]])!r} has two values of {names[row]!r} "
+                f"at time {times[row]}. Keep one."
+            )
+
+    def _per_case(self, column: pd.Series) -> np.ndarray:
+        if (case := roles.varies(column, self.case_of_row)) is not None:
+            raise InputError(
+                f"Case {str(self.ids[case])!r} has several values of {column.name!r} "
+                f"({listing(column[self.case_of_row == case].dropna().unique())}), and a case "
+                "takes one. Check the columns of cases (--id) and labels (--target), or use "
+                "read_recordings for a label per row."
+            )
+        return label_array(column.groupby(self.case_of_row).first())
 
 
-def _from_stacked(
-    table: pd.DataFrame,
-    channel: str,
-    value: str,
-    case_of_row: np.ndarray,
-    ids: pd.Index,
-    times: pd.Index | None,
-) -> SeriesSet:
-    if table[channel].isna().any():
-        raise InputError(f"Row {table[channel].isna().argmax() + 1} has no {channel!r}. Add it.")
-    names = table[channel].to_numpy()
-    frames = table.groupby([case_of_row, names]).cumcount() if times is None else times
-    table = table.set_axis(pd.MultiIndex.from_arrays([case_of_row, frames, names]))
-    if (repeated := table.index.duplicated()).any():
-        case, time, name = table.index[repeated.argmax()]
-        raise InputError(
-            f"Case {str(ids[case])!r} has two values of {name!r} at time {time}. Keep one."
-        )
-    wide = table[value].unstack()
-    others = table.drop(columns=[channel, value]).groupby(level=[0, 1]).first()
-    wide = wide.join(others) if others.shape[1] else wide
-    cases, frames = (wide.index.get_level_values(level) for level in (0, 1))
-    return from_rows(wide, cases, ids, None if times is None else frames)
-
-
-def _by_name(role: str, columns: list[Any]) -> Any:
-    words = [" ".join(re.findall(r"[^\W_]+", fold(str(name)))) for name in columns]
-    for pattern in _NAMES[role]:
-        for name, word in zip(columns, words, strict=True):
-            if re.fullmatch(pattern, word):
-                return name
-    return None
-
-
-def _is_row_number(column: pd.Series) -> bool:
-    nameless = re.fullmatch(r"|index|row|id|unnamed.*|column.?\d+", fold(str(column.name)))
-    return bool(nameless) and column.dtype.kind in "iu" and len(column) > 1 and column.is_unique
-
-
-def _time_by_content(table: pd.DataFrame, case_of_row: np.ndarray) -> str | None:
-    """A column of dates or durations, or a first column that rises within every case."""
-    for name, column in table.items():
-        if column.dtype.kind in "Mm" and _varies(column, case_of_row) is not None:
-            return str(name)
-    if table.shape[1] > 1 and table.dtypes.iloc[0].kind in "fiu":
-        steps = table.iloc[:, 0].groupby(case_of_row).diff().dropna()
-        return table.columns[0] if len(steps) and (steps > 0).all() else None
-    return None
-
-
-def _cases(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
+def _cases(keys: list[pd.Series]) -> tuple[np.ndarray, pd.Index]:
     """Cases keep their order if each one's rows are together, and are sorted by id if not."""
-    codes, ids = pd.factorize(column)
-    if (codes < 0).any():
-        raise InputError(
-            f"Row {(codes < 0).argmax() + 1} of the data has no {column.name!r}. "
-            "Give every row its case."
-        )
+    for key in keys:
+        if key.hasnans:
+            raise InputError(
+                f"Row {key.isna().argmax() + 1} of the data has no {key.name!r}. "
+                "Give every row its case."
+            )
+    codes = roles.joint_codes(*keys)
+    firsts = np.unique(codes, return_index=True)[1]
+    parts = [np.asarray(key.iloc[firsts]) for key in keys]
     if (np.diff(codes) < 0).any():
-        codes, ids = pd.factorize(column, sort=True)
-    return codes, pd.Index(np.asarray(ids), name=column.name)
-
-
-def _varies(column: pd.Series, case_of_row: np.ndarray) -> int | None:
-    """The first case in which the column has several values."""
-    several = column.groupby(case_of_row).nunique() > 1
-    return int(several.argmax()) if several.any() else None
-
-
-def _per_case(column: pd.Series, case_of_row: np.ndarray, ids: pd.Index) -> np.ndarray:
-    if column.dtype.kind not in "fiub":
-        codes, names = merge_spellings(*factorize(column))
-        column = pd.Series(np.array([*names, None], dtype=object)[codes], name=column.name)
-    if (case := _varies(column, case_of_row)) is not None:
-        raise InputError(
-            f"Case {str(ids[case])!r} has several values of {column.name!r} "
-            f"({listing(column[case_of_row == case].dropna().unique())}), and a case takes one. "
-            "Split the case, or check the columns of cases (--id) and labels (--target)."
-        )
-    found = column.groupby(case_of_row).first()
-    whole = found.dtype.kind == "f" and (found % 1 == 0).all()
-    return found.to_numpy(dtype=int if whole else None)
-
-
-def _as_times(times: pd.Index, case_of_row: np.ndarray, ids: pd.Index) -> pd.Index:
-    if isinstance(times, pd.PeriodIndex):
-        times = times.to_timestamp()
-    if times.nlevels > 1:
-        raise InputError("A case's index must be its times alone, not several levels.")
-    if times.dtype.kind not in "fiuMm":
-        times = parse_times(times)
-    elif times.dtype.kind in "fiu" and not times.hasnans:
-        times = pd.Index(times.to_numpy(dtype=float if times.dtype.kind == "f" else np.int64))
-    absent = ~np.isfinite(times) if times.dtype == float else times.isna()
-    if absent.any():
-        raise InputError(
-            f"A row of case {str(ids[case_of_row[absent.argmax()]])!r} has no time. "
-            "Give it one, or remove the row."
-        )
-    return times
-
-
-def parse_times(text: pd.Index) -> pd.Index:
-    """Numbers, ISO dates or clock times. Other spellings of dates are the file reader's job."""
-    text = text.astype("string").str.strip()
-    unread = text
-    for parse in (_numbers, _dates, _clock_times):
-        times = parse(text)
-        if not len(failed := text[times.isna() & text.notna()]):
-            return times
-        unread = min(unread, failed, key=len)
-    raise InputError(
-        f"The time {unread[0]!r} is not a number, a clock time or a clear date. Write dates as "
-        "2024-02-01, or say whether the day comes first (--day-first or --month-first)."
-    )
-
-
-def _numbers(text: pd.Index) -> pd.Index:
-    return pd.Index(pd.to_numeric(text.to_numpy(dtype=object, na_value=None), errors="coerce"))
-
-
-def _dates(text: pd.Index) -> pd.Index:
-    return pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True).tz_localize(None)
-
-
-def _clock_times(text: pd.Index) -> pd.Index:
-    text = text.where(text.str.fullmatch(r"\d{1,5}:\d\d(:\d\d(\.\d{1,9})?)?", na=False))
-    return pd.to_timedelta(text.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True), errors="coerce")
-
-
-def _time_order(times: pd.Index, case_of_row: np.ndarray, ids: pd.Index) -> np.ndarray:
-    moments = comparable(times)
-    next_case = np.diff(case_of_row)
-    if ((next_case > 0) | ((next_case == 0) & (moments[1:] > moments[:-1]))).all():
-        return np.arange(len(moments))
-    order = np.lexsort((moments, case_of_row))
-    moments, cases = moments[order], case_of_row[order]
-    if (repeated := (moments[1:] == moments[:-1]) & (cases[1:] == cases[:-1])).any():
-        row = order[repeated.argmax()]
-        raise InputError(
-            f"Case {str(ids[case_of_row[row]])!r} has two rows at time {times[row]}. Keep one, "
-            "or check the columns of cases (--id) and times (--time)."
-        )
-    return order
+        order = np.lexsort([pd.factorize(part, sort=True)[0] for part in reversed(parts)])
+        codes, parts = np.argsort(order)[codes], [part[order] for part in parts]
+    ids = ["/".join(map(str, row)) for row in zip(*parts, strict=True)] if parts[1:] else parts[0]
+    return codes, pd.Index(ids, name="/".join(str(key.name) for key in keys))

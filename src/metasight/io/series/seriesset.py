@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from metasight.errors import InputError, LimitError, listing
-from metasight.io.columns import as_frame, typed
+from metasight.io.columns import as_frame, as_numbers, factorize, merge_spellings
 
 MAX_CHANNELS = 10_000
 MAX_FRAMES = 1_000_000_000
@@ -27,6 +27,10 @@ class SeriesSet(Sequence[pd.DataFrame]):
     Case `i` is `values[:, offsets[i]:offsets[i + 1]]`, with NaN for a gap. `times` rise within
     each case; None means that frames are numbered from 0. A symbolic channel holds codes into
     its `levels`, where a numeric one has None. Make one with `as_series` or `read_series`.
+
+    `groups` names each case's subject, if it is known. `kept` are channels to learn from even
+    if they look like clocks. `rows` gives each frame's place in the table that it came from, if
+    they were reordered. `unit` is a model's unit of time per unit of `times`.
     """
 
     values: np.ndarray
@@ -36,6 +40,10 @@ class SeriesSet(Sequence[pd.DataFrame]):
     levels: tuple[Levels, ...]
     ids: pd.Index
     notes: tuple[str, ...] = ()
+    groups: np.ndarray | None = None
+    kept: tuple[str, ...] = ()
+    rows: np.ndarray | None = None
+    unit: float = 1.0
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -68,12 +76,8 @@ class SeriesSet(Sequence[pd.DataFrame]):
     @cached_property
     def elapsed(self) -> np.ndarray:
         """Each frame's time since its case began. Dates and durations count in seconds."""
-        starts = np.repeat(self.offsets[:-1], self.lengths)
-        if self.times is None:
-            return (np.arange(len(starts)) - starts).astype(float)
-        times = comparable(self.times)
-        since = times - times[starts]
-        return since / np.timedelta64(1, "s") if since.dtype.kind == "m" else since.astype(float)
+        times = np.arange(self.offsets[-1]) if self.times is None else comparable(self.times)
+        return self.unit * seconds(times - np.repeat(times[self.offsets[:-1]], self.lengths))
 
     @property
     def step(self) -> float:
@@ -88,16 +92,36 @@ class SeriesSet(Sequence[pd.DataFrame]):
         return pd.Index(frames) if self.times is None else self.times[self.offsets[cases] + frames]
 
     def take(self, cases: np.ndarray) -> SeriesSet:
-        lengths = self.lengths[cases]
-        offsets = offsets_of(lengths)
-        frames = np.arange(offsets[-1]) + np.repeat(self.offsets[cases] - offsets[:-1], lengths)
+        return self.pieces(cases, self.offsets[cases], self.lengths[cases])
+
+    def pieces(self, cases: np.ndarray, firsts: np.ndarray, lengths: np.ndarray) -> SeriesSet:
+        """Runs of frames as new cases, each with the id and group of its entry in `cases`."""
+        frames = frames_of(firsts, lengths)
         return replace(
             self,
             values=self.values.take(frames, axis=1),
-            offsets=offsets,
+            offsets=offsets_of(lengths),
             times=None if self.times is None else self.times[frames],
             ids=self.ids[cases],
+            groups=None if self.groups is None else self.groups[cases],
+            rows=None,
         )
+
+    def without(self, channels: Sequence[str]) -> SeriesSet:
+        rest = [at for at, name in enumerate(self.channels) if name not in channels]
+        if len(rest) == len(self.channels):
+            return self
+        names = tuple(self.channels[at] for at in rest)
+        levels = tuple(self.levels[at] for at in rest)
+        return replace(self, values=self.values[rest], channels=names, levels=levels)
+
+    def unpadded(self) -> SeriesSet:
+        """Without the empty frames that end a case, which only fill an array."""
+        if not np.isnan(self.values[:, self.offsets[1:] - 1]).all(axis=0).any():
+            return self
+        observed = np.flatnonzero(~np.isnan(self.values).all(axis=0))
+        ends = observed[np.searchsorted(observed, self.offsets[1:]) - 1] + 1
+        return self.pieces(np.arange(len(self)), self.offsets[:-1], ends - self.offsets[:-1])
 
     def with_facts(self, facts: Any) -> SeriesSet:
         """Add static facts, such as age: a table with one row per case. Each becomes a
@@ -183,7 +207,8 @@ class SeriesSet(Sequence[pd.DataFrame]):
 class SeriesData:
     """What a file holds: series, a label and a group per case if it has them, and every guess.
 
-    `columns` names the id, time and target columns of a long table.
+    `y` has a label for each case or, if `per_row`, for each row of all cases in turn. `numeric`
+    says that the labels are amounts. `columns` holds the reader's choices, to read more alike.
     """
 
     X: SeriesSet
@@ -191,11 +216,24 @@ class SeriesData:
     notes: tuple[str, ...] = ()
     groups: np.ndarray | None = None
     columns: dict[str, str] = field(default_factory=dict)
+    per_row: bool = False
+    numeric: bool = False
 
 
 def comparable(times: pd.Index) -> np.ndarray:
     """Times as an array; in UTC if they have a zone."""
     return (times.tz_convert(None) if getattr(times, "tz", None) else times).to_numpy()
+
+
+def seconds(spans: np.ndarray) -> np.ndarray:
+    """Durations in seconds, and numbers as they are."""
+    return spans / np.timedelta64(1, "s") if spans.dtype.kind == "m" else spans.astype(float)
+
+
+def frames_of(firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The positions in runs of these lengths, one run after another."""
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(firsts - offsets[:-1], lengths)
 
 
 def default_names(count: int) -> tuple[str, ...]:
@@ -207,10 +245,20 @@ def offsets_of(lengths: Any) -> np.ndarray:
 
 
 def channel_values(column: pd.Series) -> tuple[np.ndarray, Levels]:
-    """A column as numbers, or as codes and the symbols that they stand for."""
-    values, levels, _ = typed(column)
-    if levels is None:
-        return values, None
+    """A column as numbers (dates in days), or as codes and the symbols that they stand for."""
+    kind = column.dtype.kind
+    if kind == "c":
+        raise InputError(f"Channel {column.name!r} is complex. Split it into two real ones.")
+    if kind in "Mm":
+        since = comparable(pd.Index(column))
+        return seconds(since - np.datetime64(0, "s") if kind == "M" else since) / 86_400, None
+    if kind in "fiu":
+        return column.to_numpy(dtype=float, na_value=np.nan), None
+    codes, spellings = factorize(column)
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    if not declared and (numbers := as_numbers(spellings)) is not None:
+        return np.append(numbers, np.nan)[codes], None
+    codes, levels = merge_spellings(codes, spellings)
     words = np.array(levels, dtype=object)[pd.to_numeric(pd.Series(levels), errors="coerce").isna()]
     if len(levels) > 10 and 0 < len(words) < len(levels) / 4:
         raise InputError(
@@ -222,4 +270,4 @@ def channel_values(column: pd.Series) -> tuple[np.ndarray, Levels]:
             f"Channel {column.name!r} has {len(levels):,} different symbols; the limit is "
             f"{MAX_SYMBOLS}. If it is free text or an identifier, leave it out (--drop)."
         )
-    return values, levels or None
+    return np.where(codes < 0, np.nan, codes), tuple(levels) or None

@@ -1,0 +1,64 @@
+"""A MATLAB file's signals as a table: a column for each vector, or for each column of a matrix."""
+
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+lazy from scipy.io import matlab
+
+from metasight.errors import InputError, listing
+from metasight.io.series.hints import by_name
+from metasight.io.table import Contents
+
+_RATE = re.compile(r"(?i)(.*\.)?(fs|sr|srate|sfreq|sampl(e|ing)_?(rate|freq(uency)?))")
+# Some archives number each file's variables, as in X118_DE_time.
+_FILE_NUMBER = re.compile(r"^[A-Za-z]\d{2,}_")
+
+
+def read_mat(path: Path) -> Contents:
+    try:
+        variables = dict(_arrays(matlab.loadmat(path, simplify_cells=True)))
+    except NotImplementedError:
+        raise InputError("It is a MATLAB 7.3 file. Save it again with save(..., '-v7').") from None
+    except (matlab.MatReadError, ValueError, TypeError, IndexError, OSError, zlib.error) as error:
+        raise InputError(f"It is damaged or not a MATLAB file ({error}).") from None
+    lengths = Counter(max(a.shape) for a in variables.values() if a.ndim in (1, 2) and a.size > 1)
+    if not lengths:
+        raise InputError("It holds no vector or matrix of numbers. Save one recording per file.")
+    rows = max(lengths)
+    signals = {n: a for n, a in variables.items() if a.ndim in (1, 2) and rows in a.shape}
+    numbers = {found[0] if (found := _FILE_NUMBER.match(name)) else "" for name in signals}
+    prefix = numbers.pop() if len(numbers) == 1 else ""
+    columns = {}
+    for name, array in signals.items():
+        name = name.removeprefix(prefix)
+        if array.ndim == 1:
+            columns[name] = array
+        else:
+            channels = array.T if len(array) == rows else array
+            columns |= {f"{name}_{number}": it for number, it in enumerate(channels, 1)}
+    rest = [name for name in variables if name not in signals]
+    notes = []
+    for name in filter(_RATE.fullmatch, rest):
+        if variables[name].size == 1 and variables[name] > 0 and not by_name("time", columns):
+            columns = {"time": np.arange(rows) / float(variables[name]), **columns}
+            notes.append(f"Took {name!r} as the sampling rate.")
+            rest.remove(name)
+            break
+    if rest:
+        notes.append(f"Left out {listing(rest)}, without a value for each row.")
+    return Contents(pd.DataFrame(columns), tuple(notes))
+
+
+def _arrays(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
+    for name, value in struct.items():
+        if isinstance(value, dict):
+            yield from _arrays(value, f"{prefix}{name}.")
+        elif isinstance(value, np.ndarray | int | float) and np.asarray(value).dtype.kind in "fiub":
+            array = np.asarray(value)
+            yield prefix + name, array.astype(array.dtype.newbyteorder("="), copy=False)
