@@ -22,6 +22,7 @@ def options(doc, parts, *, seeds=3):
     parser.add_argument("part", choices=parts)
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--seeds", type=int, default=seeds)
+    parser.add_argument("--peers", metavar="PYTHON", help="see events_peers.py")
     parser.add_argument("--only", nargs="+", metavar="NAME", help="just these datasets")
     parser.add_argument("--skip", nargs="+", metavar="NAME", default=[])
     # Loads scikit-learn and SciPy, whose thread pools must exist before they can be limited.
