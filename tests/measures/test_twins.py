@@ -209,6 +209,23 @@ def test_every_split_of_the_tree_is_a_best_one(classes, criterion, min_leaf):
     np.testing.assert_allclose(grown.gains / grown.gains.sum(), gains / gains.sum(), atol=1e-9)
 
 
+def test_presorting_tells_apart_values_that_differ_in_their_last_bits():
+    random = np.random.default_rng(0)
+    values = np.array(
+        [
+            1 + random.permutation(64) * 2.0**-52,
+            -1e18 + 128 * random.integers(40, size=64),
+            random.choice([-0.0, 0.0, -5e-324, 5e-324, -1e300, 2.5], 64),
+            random.normal(size=64),
+        ]
+    )
+    for column, entries in zip(values, tree.presort(values), strict=True):
+        rows = entries & tree.ROW
+        assert sorted(rows) == list(range(64))
+        assert column[rows].tolist() == sorted(column)
+        assert (entries >> 32).tolist() == np.unique(column, return_inverse=True)[1][rows].tolist()
+
+
 def test_a_worked_case_on_a_line():
     X, y = np.array([[0.0, 1, 2, 10, 11, 12]]).T, list("aaabbb")
     found = unsummarised(X, y, ["n1", "n2", "n3", "n4", "lsc", "t1", "vdu", "f2", "l3"])

@@ -80,7 +80,8 @@ class Node:
             return self._read_with_generator
         if len(self.inputs) > 1:
             return itemgetter(*self.inputs)
-        return lambda known: map(known.__getitem__, self.inputs)
+        only = self.inputs[0] if self.inputs else None
+        return lambda known: (known[only],) if only else ()
 
     def _read_with_generator(self, known: dict[str, Any]) -> list[Any]:
         make_rng = partial(np.random.default_rng, [known["seed"], zlib.crc32(self.name.encode())])

@@ -99,28 +99,25 @@ def _add_weights(
     diagonal: float,
 ) -> None:
     """The rows are in class order, and `ends` is where each one's class ends."""
-    smooth = np.empty(columns)
+    last = first_column + columns
     for row in range(first_row, first_row + rows):
-        start, last = max(first_column, row + 1), first_column + columns
+        start, line = max(first_column, row + 1), np.uint64(row - first_row)
         middle = min(max(ends[row], start), last)
-        for low, high, kind in ((start, middle, _SMOOTH), (middle, last, _SMOOTH_RIVAL)):
-            distances = tile[row - first_row, low - first_column : high - first_column]
-            smooths, steps = sums[kind, low:high], sums[kind + _STEP, low:high]
-            lengths = sums[_SMOOTH_DISTANCE, low:high]
+        for kind in range(_SMOOTH, _SMOOTH_DISTANCE, _SMOOTH_RIVAL):
+            low, high = (middle, last) if kind == _SMOOTH_RIVAL else (start, middle)
             smooth_total = step_total = length_total = 0.0
-            for at in range(len(distances)):
-                distance = distances[at] = math.sqrt(distances[at])
-                smooth[at] = -2 * distance / max(diagonal - distance, _ROUNDING)
-                count = min(max(np.ceil(distance - _ROUNDING), 1.0), -_LEAST_POWER)
-                step = _whole_power(-count)
-                step_total += step
-                steps[at] += step
-            for at in range(len(distances)):
-                weight = _power(smooth[at])
+            # Slices would cost as much as 150 pairs do, since numba counts references to them.
+            for offset in range(high - low):
+                distance = math.sqrt(tile[line, np.uint64(low - first_column + offset)])
+                weight = _power(-2 * distance / max(diagonal - distance, _ROUNDING))
+                step = _whole_power(-min(max(np.ceil(distance - _ROUNDING), 1.0), -_LEAST_POWER))
                 smooth_total += weight
-                length_total += weight * distances[at]
-                smooths[at] += weight
-                lengths[at] += weight * distances[at]
+                step_total += step
+                length_total += weight * distance
+                other = np.uint64(low + offset)
+                sums[kind, other] += weight
+                sums[kind + _STEP, other] += step
+                sums[_SMOOTH_DISTANCE, other] += weight * distance
             sums[kind, row] += smooth_total
             sums[kind + _STEP, row] += step_total
             sums[_SMOOTH_DISTANCE, row] += length_total

@@ -21,7 +21,7 @@ network = partial(complexity, cost="n² d")
 
 _NEAR_SHARE = 0.15
 _MOST_STEPS = 300
-# Few graphs need under 12 steps, and a check costs as much as several on a small one.
+# Few graphs need under 12 steps.
 _FEWEST_STEPS, _STEPS_PER_CHECK = 12, 6
 # After these guesses at a row's reach, halving takes over, which cannot stall.
 _SECANT_TRIES = 12
@@ -100,11 +100,49 @@ def _leading_eigenvector(graph: Graph) -> np.ndarray:
     while True:
         stop = min(max(steps + max(_STEPS_PER_CHECK, steps // 4), _FEWEST_STEPS), most)
         steps = _lanczos(graph.starts, graph.ends, basis, diagonal, beside, steps, stop)
-        bands = np.zeros(steps * steps)
-        bands[:: steps + 1], bands[steps :: steps + 1] = diagonal[:steps], beside[: steps - 1]
-        values, vectors = np.linalg.eigh(bands.reshape(steps, steps))
-        if steps == most or abs(beside[steps - 1] * vectors[-1, -1]) <= 1e-10 * values[-1]:
-            return np.abs(vectors[:, -1] @ basis[:steps])
+        vector = np.ones(steps)
+        value = _largest_eigenvalue(diagonal, beside, vector)
+        if steps == most or abs(beside[steps - 1] * vector[-1]) <= 1e-10 * value:
+            return np.abs(vector @ basis[:steps])
+
+
+@kernel
+def _largest_eigenvalue(diagonal: np.ndarray, beside: np.ndarray, vector: np.ndarray) -> float:
+    """Of a tridiagonal matrix, by halving. A positive `vector` becomes its unit eigenvector.
+
+    NumPy's `eigh` finds them all, which on a small graph takes longer than Lanczos' steps.
+    """
+    size, low, high = len(vector), 0.0, 0.0
+    for at in range(size):
+        high = max(high, 4 * abs(diagonal[at]), 4 * beside[at])
+    pivots = np.zeros(size)
+    while high - low > 1e-14 * high:
+        middle = (low + high) / 2
+        low, high = (low, middle) if _exceeds(middle, diagonal, beside, pivots) else (middle, high)
+    _exceeds(high, diagonal, beside, pivots)
+    # Inverse iteration. All its terms are positive, so nothing cancels.
+    for _ in range(3):
+        for at in range(1, size):
+            vector[at] += vector[at - 1] * beside[at - 1] / pivots[at - 1]
+        following = length = 0.0
+        for at in range(size - 1, -1, -1):
+            following = vector[at] = (vector[at] + beside[at] * following) / pivots[at]
+            length += following * following
+        for at in range(size):
+            vector[at] /= np.sqrt(length)
+    return high
+
+
+@kernel
+def _exceeds(value: float, diagonal: np.ndarray, beside: np.ndarray, pivots: np.ndarray) -> bool:
+    """Whether it is above every eigenvalue, which is when all these `pivots` are positive."""
+    taken = 0.0
+    for at in range(len(pivots)):
+        pivots[at] = value - diagonal[at] - taken
+        if not pivots[at] > 0:
+            return False
+        taken = beside[at] * beside[at] / pivots[at]
+    return True
 
 
 @kernel

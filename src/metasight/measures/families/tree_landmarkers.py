@@ -1,7 +1,6 @@
 """Landmarkers that use one column, chosen by a stump, by chance or by a full tree."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -23,9 +22,9 @@ class Grower:
     seeds: np.ndarray
     n_jobs: int
 
-    def trees(self, **limits: Any) -> tuple[np.ndarray, np.ndarray]:
-        target, training = self.folds.target, self.folds.training
-        return grow_in_folds(self.entries, target, training, self.seeds, self.n_jobs, **limits)
+    def trees(self, columns: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        given = self.entries, self.folds.target, self.folds.training, self.seeds, self.n_jobs
+        return grow_in_folds(*given, columns=columns)
 
 
 @intermediate
@@ -34,28 +33,35 @@ def grower(landmark_folds: Folds, n_jobs: int, rng: np.random.Generator) -> Grow
     return Grower(landmark_folds, landmark_folds.view.presorted, seeds, n_jobs)
 
 
+@intermediate(version=0)
+def fold_trees(grower: Grower) -> tuple[np.ndarray, np.ndarray]:
+    """The root and the gains of a full tree on each fold's training rows."""
+    return grower.trees()
+
+
 @intermediate
-def fold_importances(grower: Grower) -> np.ndarray:
-    """(folds, columns): the fall in impurity in a full tree on each fold's training rows."""
-    return grower.trees()[1]
+def fold_importances(fold_trees: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """(folds, columns): the fall in impurity in each fold's tree."""
+    return fold_trees[1]
 
 
 @landmarker(cost="d n log n")
-def best_node(grower: Grower) -> np.ndarray:
+def best_node(grower: Grower, fold_trees: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     """Score in each fold of the best single split."""
-    return _stump_scores(grower, None)
+    return _stump_scores(grower.folds, fold_trees[0])
 
 
 @landmarker(cost="d n log n")
 def random_node(grower: Grower, rng: np.random.Generator) -> np.ndarray:
     """Score in each fold of the best split on one column, drawn at random for all folds."""
-    return _stump_scores(grower, np.full(grower.folds.count, rng.integers(len(grower.entries))))
+    columns = np.full(grower.folds.count, rng.integers(len(grower.entries)))
+    return _stump_scores(grower.folds, grower.trees(columns)[0])
 
 
 @landmarker(cost="d n log n")
 def worst_node(grower: Grower, fold_importances: np.ndarray) -> np.ndarray:
     """Score in each fold of the best split on the column that a full tree values least."""
-    return _stump_scores(grower, fold_importances.argmin(axis=1))
+    return _stump_scores(grower.folds, grower.trees(fold_importances.argmin(axis=1))[0])
 
 
 @landmarker(cost="d n log n")
@@ -67,45 +73,38 @@ def elite_nn(grower: Grower, fold_importances: np.ndarray, rng: np.random.Genera
     return folds.scores_of_neighbours(neighbours)
 
 
-def _stump_scores(grower: Grower, columns: np.ndarray | None) -> np.ndarray:
-    folds, target = grower.folds, grower.folds.target
-    roots = grower.trees(stumps=True, columns=columns)[0]
-    if columns is not None:
-        roots[:, COLUMN] += columns * (roots[:, COLUMN] == 0)
-    cuts = roots[:, (COLUMN, BELOW, ABOVE)].copy()
-    amounts = target.values if folds.numeric else np.ones(len(folds.fold))
+def _stump_scores(folds: Folds, roots: np.ndarray) -> np.ndarray:
+    target = folds.target
     outputs = np.empty((len(folds.fold), target.classes))
-    _leaf_means(folds.view.values, cuts, folds.fold, target.codes, amounts, outputs)
+    _leaf_means(folds.view.values, roots, folds.fold, target.codes, target.values, outputs)
     return folds.scores(outputs)
 
 
 @kernel
 def _leaf_means(
     values: np.ndarray,
-    cuts: np.ndarray,
+    roots: np.ndarray,
     held_out_in: np.ndarray,
     codes: np.ndarray,
-    amounts: np.ndarray,
+    targets: np.ndarray,
     outputs: np.ndarray,
 ) -> None:
-    """Each row gets, by class, the mean amount of the training rows on its side of its fold's cut.
-
-    A cut is a column (-1 for none) and the rows between whose values it lies.
-    """
+    """Each row gets the class shares, or the mean target, of the training rows on its side of its
+    fold's cut."""
     rows, classes = outputs.shape
-    sums, sizes = np.zeros((len(cuts), 2, classes)), np.zeros((len(cuts), 2))
+    sums, sizes = np.zeros((len(roots), 2, classes)), np.zeros((len(roots), 2))
     sides = np.zeros(rows, np.int64)
-    for fold in range(len(cuts)):
-        line, below, reach = values[max(cuts[fold, 0], 0)], 0.0, np.inf
-        if cuts[fold, 0] >= 0:
-            below = line[cuts[fold, 1]]
-            reach = (line[cuts[fold, 2]] - below) * (0.5 + _ROUNDING)
+    for fold in range(len(roots)):
+        line, below, reach = values[max(roots[fold, COLUMN], 0)], 0.0, np.inf
+        if roots[fold, COLUMN] >= 0:
+            below = line[roots[fold, BELOW]]
+            reach = (line[roots[fold, ABOVE]] - below) * (0.5 + _ROUNDING)
         for row in range(rows):
             side = int(line[row] - below > reach)
             if held_out_in[row] == fold:
                 sides[row] = side
             else:
-                sums[fold, side, codes[row]] += amounts[row]
+                sums[fold, side, codes[row]] += targets[row] if classes == 1 else 1.0
                 sizes[fold, side] += 1
     for row in range(rows):
         fold, side = held_out_in[row], sides[row]

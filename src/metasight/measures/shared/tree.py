@@ -20,7 +20,6 @@ ROW = 0xFFFFFFFF
 COLUMN, DEPTH, SIZE, CLASS, BELOW, ABOVE = range(6)
 
 _TIE = 1e-12
-_SORT_CELLS = 2**20
 # Park and Miller's random numbers.
 _MULTIPLIER, _MODULUS = 48271, 2**31 - 1
 
@@ -58,11 +57,16 @@ class Tree(NamedTuple):
 
 
 def presort(values: np.ndarray) -> np.ndarray:
-    entries = np.empty(values.shape, np.int64)
-    step = max(1, _SORT_CELLS // values.shape[1])
-    for at in range(0, len(values), step):
-        entries[at : at + step] = values[at : at + step].argsort()
-    _add_ranks(frozen(values), entries)
+    """Sorting keys that end in their row is several times faster than `argsort`."""
+    values, entries = frozen(values), np.empty(values.shape, np.int64)
+    row_bits = (1 << values.shape[1].bit_length()) - 1
+    _as_keys(values, row_bits, entries)
+    entries.sort()
+    for column in range(len(values)):
+        # Values that differ only in the bits that the rows took may be out of order.
+        if not _add_ranks(values, column, row_bits, entries):
+            entries[column] = values[column].argsort()
+            _add_ranks(values, column, row_bits, entries)
     return entries
 
 
@@ -90,15 +94,14 @@ def grow_in_folds(
     seeds: np.ndarray,
     n_jobs: int,
     *,
-    stumps: bool = False,
     columns: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The root and the gains of a tree on each fold's `training` rows.
 
-    It is given all columns, or the one that `columns` names for the fold.
+    Where `columns` names one for each fold, the tree is a stump on that column.
     """
     folds, rows = training.shape
-    width = len(entries) if columns is None else 1
+    stumps, width = columns is not None, len(entries) if columns is None else 1
     firsts = np.zeros(folds, np.int64) if columns is None else columns
     roots, gains = np.empty((folds, 6), np.int64), np.zeros((folds, width))
 
@@ -114,14 +117,23 @@ def grow_in_folds(
 
 
 @kernel
-def _add_ranks(values: np.ndarray, entries: np.ndarray) -> None:
-    for column in range(len(entries)):
-        rank, last = 0, values[column, entries[column, 0]]
-        for at in range(entries.shape[1]):
-            value = values[column, entries[column, at]]
-            rank += value > last
-            last = value
-            entries[column, at] |= rank << 32
+def _as_keys(values: np.ndarray, row_bits: int, keys: np.ndarray) -> None:
+    for column in range(len(values)):
+        for row in range(values.shape[1]):
+            bits = np.float64(abs(values[column, row])).view(np.int64)
+            keys[column, row] = (-bits if values[column, row] < 0 else bits) & ~row_bits | row
+
+
+@kernel
+def _add_ranks(values: np.ndarray, column: int, row_bits: int, entries: np.ndarray) -> bool:
+    """Turn a column's keys into entries. Gives whether their values were in order."""
+    rank, last, ordered = 0, values[column, entries[column, 0] & row_bits], True
+    for at in range(entries.shape[1]):
+        row = entries[column, at] & row_bits
+        value = values[column, np.uint64(row)]
+        rank, ordered, last = rank + (value > last), ordered & (value >= last), value
+        entries[column, at] = rank << 32 | row
+    return ordered
 
 
 @kernel(inline="always")
@@ -202,6 +214,7 @@ def _grow(
                 _part(entries, start, cut, stop, goes_left, spare)
         for field in range(6):
             roots[fold, field] = nodes[0, field]
+        roots[fold, COLUMN] += firsts[fold] * (nodes[0, COLUMN] >= 0)
     return count
 
 
