@@ -91,6 +91,22 @@ def test_a_name_that_the_terminal_cannot_show_is_escaped(command, loans, monkeyp
     assert terminal.readline() == "Target: \\u0446\\u0435\\u043b\\u044c\n"
 
 
+def test_text_wraps_to_the_terminal_and_numbers_stand_to_the_right(monkeypatch, capsys):
+    monkeypatch.setenv("COLUMNS", "33")
+    rows = [
+        {"name": "東京", "value": 12.5, "reason": "one or two more words"},
+        {"name": "Paris", "value": 3},
+    ]
+    output.table(rows)
+    assert capsys.readouterr().out.splitlines() == [
+        "name     value   reason",
+        "─" * 33,
+        "東京    12.500   one or two more",
+        "                 words",
+        "Paris        3",
+    ]
+
+
 def test_a_long_table_is_aligned_like_a_short_one(capsys):
     rows = [{"case": f"c{at}", "chance": at / 8} for at in range(1_200)]
     output.table(rows)

@@ -1,7 +1,11 @@
 """The command line: one file per command. Each imports its work only when it runs."""
 
+import atexit
+import gc
 import io
 import sys
+from functools import cache
+from threading import Timer
 from typing import Annotated, Any
 lazy from importlib.metadata import version
 
@@ -10,6 +14,8 @@ from typer.core import TyperGroup
 
 from metasight.cli import advise, build, describe, events, exchange, output, study, train
 from metasight.errors import InputError
+
+_START_UP_SECONDS = 3
 
 
 class _Commands(TyperGroup):
@@ -52,7 +58,19 @@ def _root(
     """Which learner to try on a table, and readable rules for time series."""
 
 
+@cache
+def _spare_the_collector() -> None:
+    """Searching the imported libraries for garbage, as they load and again at exit, takes a
+    third of a short command's time."""
+    gc.disable()
+    resume = Timer(_START_UP_SECONDS, gc.enable)
+    resume.daemon = True
+    resume.start()
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
+    _spare_the_collector()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal's encoding lacks must not cost the user the result.
         sys.stdout.reconfigure(errors="backslashreplace")

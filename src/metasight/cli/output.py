@@ -8,11 +8,14 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
+from itertools import zip_longest
+from shutil import get_terminal_size
+from textwrap import wrap
 from threading import Timer
 from typing import Any
 lazy from time import monotonic
 
-lazy from rich import box
+lazy from rich.cells import cell_len
 lazy from rich.console import Console
 lazy from rich.progress import (
     BarColumn,
@@ -21,13 +24,14 @@ lazy from rich.progress import (
     TextColumn,
     TimeElapsedColumn,
 )
-lazy from rich.table import Table
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _NUMBER = re.compile(r"[-+]?\d[\d.,e+-]*( \(|$)|$")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-# Fitting rows to the terminal takes half a millisecond each.
+# A longer table is for a pager or a script, where each row is best on one line.
 _MOST_WRAPPED_ROWS = 1_000
+_GAP = "   "
+_NARROWEST = 10
 _PATIENCE = 2.0
 
 Rows = Sequence[Mapping[str, Any]]
@@ -75,26 +79,35 @@ def show(format: Format, document: Any, rows: Rows, *, title: str | None = None)
 
 
 def table(rows: Rows, *, title: str | None = None) -> None:
-
+    """Padded here, since rich takes longer to lay out a description than it takes to compute."""
     if title:
         say(title)
     names = _column_names(rows)
     cells = [[_cell(_plain(row.get(name))) for name in names] for row in rows]
     numeric = [all(_NUMBER.match(row[at]) for row in cells) for at in range(len(names))]
     heads = [_cell(name) for name in names]
-    if len(cells) > _MOST_WRAPPED_ROWS:
-        widths = [max(map(len, column)) for column in zip(heads, *cells, strict=True)]
-        pads = [str.rjust if right else str.ljust for right in numeric]
-        for row in (heads, *cells):
-            padded = (pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True))
-            print("   ".join(padded).rstrip())
-        return
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for head, right in zip(heads, numeric, strict=True):
-        grid.add_column(head, justify="right" if right else "left", overflow="fold")
-    for row in cells:
-        grid.add_row(*row)
-    Console(markup=False, emoji=False, highlight=False).print(grid)
+    widths = [max(map(cell_len, column)) for column in zip(heads, *cells, strict=True)]
+    rule = []
+    if len(cells) <= _MOST_WRAPPED_ROWS:
+        gaps = len(_GAP) * (len(names) - 1)
+        room = get_terminal_size().columns - gaps
+        while sum(widths) > room and max(widths, default=0) > _NARROWEST:
+            widths[widths.index(max(widths))] -= 1
+        unicode = (sys.stdout.encoding or "utf").lower().startswith("utf")
+        rule = [("─" if unicode else "-") * (sum(widths) + gaps)]
+    lines = [line for row in cells for line in _lines(row, widths, numeric)]
+    print("\n".join([*_lines(heads, widths, numeric), *rule, *lines]))
+
+
+def _lines(row: list[str], widths: list[int], numeric: list[bool]) -> Iterator[str]:
+    wrapped = (
+        [cell] if cell_len(cell) <= width else wrap(cell, width, break_on_hyphens=False)
+        for cell, width in zip(row, widths, strict=True)
+    )
+    for parts in zip_longest(*wrapped, fillvalue=""):
+        pads = (" " * (width - cell_len(part)) for part, width in zip(parts, widths, strict=True))
+        sides = zip(parts, pads, numeric, strict=True)
+        yield _GAP.join(pad + part if right else part + pad for part, pad, right in sides).rstrip()
 
 
 @contextmanager
