@@ -162,6 +162,14 @@ def test_no_target():
         ({"x": REAL, "y": REAL.round(), "kind": KINDS}, "kind", "last column"),
         ({"y": KINDS, "size": REAL}, "y", "by its name"),
         ({"x": REAL, "kind": KINDS, "day": "2024-01-31", "memo": None}, "kind", "empty or a date"),
+        ({"x": REAL, "kind": KINDS, "Remarks": "checked"}, "kind", "not remarks"),
+        (
+            {"x": REAL, "kind": KINDS, "notes": ["late", "sick", *[None] * 38]},
+            "kind",
+            "not remarks",
+        ),
+        ({"x": REAL, "kind": KINDS, "Remarks": KINDS}, "Remarks", "last column"),
+        ({"kind": KINDS, "Note": REAL}, "Note", "last column"),
         ({"kind": KINDS, "price": REAL}, "price", "such as 'kind'"),
         ({"a": KINDS, "b": REAL, "c": REAL, "header": False}, "column_1", "first column"),
         ({"a": KINDS, "b": REAL, "c": KINDS, "header": False}, "column_3", "such as 'column_1'"),
@@ -171,6 +179,13 @@ def test_a_guessed_target_is_named_with_the_other_candidates(data, name, said):
     found = table(**data)
     assert found.y.name == name
     assert pd.Series(found.notes).str.contains(f"The target is '{name}'.*{said}").any()
+
+
+def test_an_identifier_in_the_last_column_is_no_target():
+    data = {"kind": KINDS, "x": REAL, "customer": [f"C{at}" for at in range(40)]}
+    with pytest.raises(InputError, match=r"'customer', differs in every row.*--target.*'kind'"):
+        table(**data)
+    assert table("customer", **data).y.name == "customer"
 
 
 def test_several_labels_per_row_are_refused_unless_one_is_chosen():
@@ -276,8 +291,9 @@ def test_free_memory_obeys_ulimit():
 
 
 @pytest.mark.parametrize("last", [0, [f"note {at}" for at in range(40)]])
-def test_a_named_outcome_is_the_target_where_the_last_column_cannot_be(last):
-    found = table(x=REAL, bugs=np.arange(40) % 3, majorBugs=np.arange(40) % 2, extra=last)
+@pytest.mark.parametrize("name", ["extra", "notes"])
+def test_a_named_outcome_is_the_target_where_the_last_column_cannot_be(last, name):
+    found = table(x=REAL, bugs=np.arange(40) % 3, majorBugs=np.arange(40) % 2, **{name: last})
     assert found.y.name == "bugs"
 
 

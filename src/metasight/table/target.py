@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Hashable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,9 @@ _HINT = re.compile(
     re.IGNORECASE,
 )
 _ONE_OF_SEVERAL = re.compile(r"(class|label|target|tag)(?![a-z])", re.IGNORECASE)
+_REMARKS = re.compile(r"(remark|comment|note)s?", re.IGNORECASE)
+# In fewer rows than this, real classes too may all differ.
+_FEWEST_IDENTIFIERS = 20
 _JUDGED_ROWS = 2_000
 _JUDGED_COLUMNS = 40
 _LISTED = 4
@@ -98,7 +101,8 @@ def _is_count(column: pd.Series) -> bool:
 def _guess(contents: Contents, frame: pd.DataFrame, either_end: bool) -> tuple[Hashable, str]:
     keys = {re.sub(r"[\W_]", "", str(name).casefold()): name for name in frame.columns}
     usable = (name for name in frame.columns[::-1] if _could_be_target(contents.frame[name]))
-    last = next(usable, frame.columns[-1])
+    end = next(usable, frame.columns[-1])
+    last = next((name for name in chain([end], usable) if not _is_remarks(frame[name])), end)
     found = [keys[key] for key in _NAMES if key in keys] or [
         keys[key]
         for key in _WEAK_NAMES
@@ -120,12 +124,17 @@ def _guess(contents: Contents, frame: pd.DataFrame, either_end: bool) -> tuple[H
                 f"target. Give target (--target): {first!r} or {last!r}."
             )
     outcomes = [name for key, name in keys.items() if _OUTCOMES.fullmatch(key)]
-    if outcomes and last not in outcomes and _tells_nothing(contents.frame[last]):
+    if outcomes and last not in outcomes and _tells_nothing(contents.frame[end]):
         outcomes = [name for name in outcomes if _holds_classes(frame[name])]
         if len(outcomes) == 1:
-            return outcomes[0], f"going by its name, since {last!r} holds no classes"
+            return outcomes[0], f"going by its name, since {end!r} holds no classes"
+    if _is_identifier(contents.frame[last]) and (others := list(_plausible(frame, last))):
+        raise InputError(
+            f"Its last column, {last!r}, differs in every row, and nothing says which other is "
+            f"the target. Give target (--target), such as {listing(others, _LISTED)}."
+        )
     if last != frame.columns[-1]:
-        return last, "the last column that is not empty or a date"
+        return last, "the last column that is not remarks, empty or a date"
     return last, "the last column"
 
 
@@ -145,6 +154,18 @@ def _tells_nothing(column: pd.Series) -> bool:
     """One value throughout, or text that differs in every row."""
     distinct = column.nunique()
     return distinct == 1 or (column.dtype.kind == "O" and distinct == column.count())
+
+
+def _is_identifier(column: pd.Series) -> bool:
+    # The first rows spare most columns a count of all their values.
+    varied = column.iloc[:_FEWEST_IDENTIFIERS].nunique() == _FEWEST_IDENTIFIERS
+    return varied and column.dtype.kind == "O" and _tells_nothing(column)
+
+
+def _is_remarks(column: pd.Series) -> bool:
+    """The name is not enough: "Remarks" may hold Passed and Failed, and "Note" a grade."""
+    named = _REMARKS.fullmatch(str(column.name).strip()) and column.dtype.kind == "O"
+    return bool(named) and (2 * column.count() < len(column) or not _holds_classes(column))
 
 
 def _could_be_target(column: pd.Series) -> bool:
