@@ -1,5 +1,6 @@
-"""Labels that are kept in a file of their own: intervals of time, or one label for each case."""
+"""Labels in a file of their own: intervals, moments of change, or one for each row or case."""
 
+import re
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import PurePosixPath
@@ -9,10 +10,11 @@ import pandas as pd
 
 from metasight.errors import InputError, listing
 from metasight.io.columns import factorize
-from metasight.io.series.hints import all_by_name, by_name, names_a_subject
+from metasight.io.series.hints import all_by_name, by_name, named, names_a_subject
 from metasight.io.series.labels import tidy
-from metasight.io.series.seriesset import SeriesSet, comparable
+from metasight.io.series.seriesset import SeriesSet, comparable, frames_of
 from metasight.io.series.times import parse_times
+from metasight.io.table import Contents
 
 BACKGROUND = "none"
 
@@ -20,6 +22,27 @@ BACKGROUND = "none"
 def holds_intervals(table: pd.DataFrame) -> bool:
     ends = by_name("end", table) or by_name("duration", table)
     return bool(by_name("start", table) and ends) and table.shape[1] > 2
+
+
+def named_intervals(contents: Contents) -> pd.DataFrame:
+    """The table, with names if it is a label track as Audacity writes one: without a header."""
+    table = contents.frame
+    numbers = [kind.kind in "fiu" for kind in table.dtypes]
+    if contents.named or numbers != [True, True, False]:
+        return table
+    track = table.set_axis(["start", "end", "label"], axis=1)
+    in_turn = (track["end"] >= track["start"]).all() and track["end"].is_monotonic_increasing
+    return track if in_turn else table
+
+
+def labels_rows(table: pd.DataFrame, data: SeriesSet) -> bool:
+    """Whether a table of labels has them for rows, and not for whole cases."""
+    if table.shape[1] == 1:
+        return len(table) != len(data) and len(table) in data.lengths
+    if holds_intervals(table):
+        return True
+    key = _case_column(table, _Names(data))
+    return _change_column(table) is not None and not (key and table[key].is_unique)
 
 
 def interval_labels(
@@ -63,6 +86,13 @@ def with_background(
     return pd.Series(np.array([*names, background], dtype=object)[codes]), [note]
 
 
+def subject_column(table: pd.DataFrame, data: SeriesSet) -> str | None:
+    """In a table with a row for each case, who several of them come from."""
+    key = _case_column(table, _Names(data))
+    subjects = (name for name in table if name != key and names_a_subject(name))
+    return next((name for name in subjects if 1 < table[name].nunique() < len(table)), None)
+
+
 def labels_by_case(table: pd.DataFrame, data: SeriesSet, target: str | None) -> pd.Series:
     """From a table that names each case, or from one column with a line for each."""
     if table.shape[1] == 1:
@@ -76,7 +106,7 @@ def labels_by_case(table: pd.DataFrame, data: SeriesSet, target: str | None) -> 
     values = table[_label_column(table.drop(columns=key), target)]
     labels = np.full(len(data), None, dtype=object)
     for name, label in zip(table[key], values, strict=True):
-        labels[names.cases(name)] = label
+        labels[names.cases(name) or names.numbered.get(name, [])] = label
     if (absent := pd.isna(labels)).any():
         raise InputError(f"It has no label for case {listing(data.ids[absent])}. Add it.")
     return tidy(pd.Series(labels).infer_objects())
@@ -85,27 +115,53 @@ def labels_by_case(table: pd.DataFrame, data: SeriesSet, target: str | None) -> 
 def _mark(
     labels: np.ndarray, file: str, table: pd.DataFrame, data: SeriesSet, target: str | None
 ) -> None:
-    start, end = by_name("start", table), by_name("end", table) or by_name("duration", table)
     names = _Names(data)
+    if table.shape[1] == 1:
+        for case in names.owners(file, table.index):
+            if len(table) != data.lengths[case]:
+                raise InputError(f"It has {len(table):,} labels for {data.lengths[case]:,} rows.")
+            labels[slice(*data.offsets[case : case + 2])] = table.iloc[:, 0]
+        return
+    start = by_name("start", table) or _change_column(table)
+    end = by_name("end", table) or by_name("duration", table)
     key = _case_column(table, names)
-    values = table[_label_column(table.drop(columns=[start, end, *filter(None, [key])]), target)]
-    starts, ends = _moments(table[start]), _moments(table[end])
-    if by_name("end", table) is None:
-        ends = starts + (ends if starts.dtype.kind in "fiu" else pd.to_timedelta(ends, unit="s"))
-    if (wrong := ~(comparable(ends) >= comparable(starts))).any():
-        raise InputError(f"Interval {wrong.argmax() + 1} does not end after its start. Correct it.")
+    values = table[_label_column(table.drop(columns=list(filter(None, [start, end, key]))), target)]
+    starts = _moments(table[start])
+    bounds = comparable(starts)[:, None]
+    if end is not None:
+        ends = _moments(table[end])
+        if by_name("end", table) is None:
+            dated = starts.dtype.kind in "Mm"
+            ends = starts + (pd.to_timedelta(ends, unit="s") if dated else ends)
+        if (wrong := ~(comparable(ends) >= comparable(starts))).any():
+            raise InputError(f"Interval {wrong.argmax() + 1} ends before its start. Correct it.")
+        bounds = np.column_stack([bounds, comparable(ends)])
     owners = [names.owners(file, starts)] if key is None else [names.cases(n) for n in table[key]]
-    times = data.elapsed if data.times is None else comparable(data.times)
-    if starts.dtype.kind in "fiu" and times.dtype.kind in "Mm":
-        times = data.elapsed
-    elif (starts.dtype.kind in "Mm") and starts.dtype.kind != times.dtype.kind:
-        raise InputError("Its times are not of the same sort as the recordings'. Convert them.")
-    bounds = np.column_stack([comparable(starts), comparable(ends)])
-    for row, label in enumerate(values):
+    times = _times_like(starts, start, data)
+    for row in np.argsort(bounds[:, 0], kind="stable").tolist():
         for case in owners[row if key else 0]:
-            first = data.offsets[case]
-            low, high = first + np.searchsorted(times[first : data.offsets[case + 1]], bounds[row])
-            labels[low:high] = label
+            own = slice(*data.offsets[case : case + 2])
+            # Without an end, a label holds until a later one takes its place.
+            low, *high = np.searchsorted(times[own], bounds[row])
+            labels[own][low : high[0] if high else None] = values.iloc[row]
+
+
+def _times_like(starts: pd.Index, column: str, data: SeriesSet) -> np.ndarray:
+    """Each row's time, counted as the intervals count it."""
+    if data.times is None or (named("rows", column) and starts.dtype.kind in "iu"):
+        if starts.dtype.kind in "Mm":
+            raise InputError("The recordings have no times. Give their column (--time).")
+        return frames_of(np.zeros_like(data.lengths), data.lengths)
+    times = comparable(data.times)
+    if times.dtype.kind in "Mm" and starts.dtype.kind in "fiu":
+        return data.elapsed
+    if starts.dtype.kind in "Mm" and starts.dtype.kind != times.dtype.kind:
+        raise InputError("Its times are not of the same sort as the recordings'. Convert them.")
+    return times
+
+
+def _change_column(table: pd.DataFrame) -> str | None:
+    return by_name("start", table) or by_name("time", table)
 
 
 class _Names:
@@ -118,6 +174,9 @@ class _Names:
             path = PurePosixPath(name)
             for key in {name, path.name, _stem(name), str(path.parent / _stem(name))}:
                 self.known.setdefault(key, []).append(case)
+        ends = [re.search(r"\d+$", _stem(str(name))) for name in data.ids]
+        numbers = {int(found[0]): [case] for case, found in enumerate(ends) if found}
+        self.numbered = numbers if len(numbers) == self.count else {}
 
     def cases(self, name: object) -> list[int]:
         path = PurePosixPath(str(name).replace("\\", "/"))
@@ -152,9 +211,12 @@ def _case_column(table: pd.DataFrame, names: _Names) -> str | None:
     matching = (
         n for n in hinted if names.count > 1 and table[n].astype(str).isin(names.known).any()
     )
+    numbering = (
+        n for n in hinted if not holds_intervals(table) and set(table[n]) == names.numbered.keys()
+    )
     texts = (name for name in hinted if table[name].dtype.kind not in "fiu")
     repeating = (name for name in hinted if not table[name].is_unique)
-    return next(chain(matching, texts, repeating), None)
+    return next(chain(matching, numbering, texts, repeating), None)
 
 
 def _label_column(table: pd.DataFrame, target: str | None) -> str:

@@ -100,7 +100,12 @@ def is_recording(rows: pd.DataFrame) -> bool:
     numbered = bool(second) and same.mean() > 0.8 and (second[0][same] > 0).all()
     measured = (numbers[:, 0] % 1 > 0).any() or rows.iloc[:, 0].nunique() > _MOST_UCR_CLASSES
     narrow = numbers.shape[1] < _FEWEST_FRAMES
-    return bool(timed or numbered or (measured and (narrow or _runs_down(numbers))))
+    words = np.isnan(numbers[:, 1:]).all(axis=0) & rows.iloc[:, 1:].map(_is_word).all().to_numpy()
+    return bool(timed or numbered or words.any() or (measured and (narrow or _runs_down(numbers))))
+
+
+def _is_word(cell: object) -> bool:
+    return isinstance(cell, str) and cell.lower() not in (*_GAPS, "nan")
 
 
 def first_rows(text: Iterable[str]) -> pd.DataFrame:

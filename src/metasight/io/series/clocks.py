@@ -44,7 +44,8 @@ def _is_clock(name: str, values: np.ndarray, data: SeriesSet, spans: list[slice]
         steps = np.diff(own)
         if len(own) < _SHORTEST or not steps.any():
             continue
-        if hinted:
+        # A logger that stalls and restarts is far from steady, but nothing else counts so high.
+        if hinted or (np.median(own) > _SECONDS_IN_2000 and not (own % 1).any()):
             if (steps < 0).mean() > 1 - _MOSTLY and _counts_by(steps) is None:
                 return False
             rates.append((1.0, 1.0))

@@ -1,5 +1,6 @@
 """One file, many files or folders of them, as one table."""
 
+import io
 import os
 import re
 from collections import Counter
@@ -15,8 +16,8 @@ from metasight.errors import InputError, listing
 from metasight.io.formats.source import Given, Source, name_of, opened
 from metasight.io.read import naming, read_frame
 from metasight.io.series import archive
-from metasight.io.series.annotations import holds_intervals
-from metasight.io.series.hints import match_names, named
+from metasight.io.series.annotations import holds_intervals, named_intervals
+from metasight.io.series.hints import by_name, match_names, named
 from metasight.io.series.matlab import read_mat
 from metasight.io.series.paths import files_under
 from metasight.io.series.seriesset import SeriesData
@@ -26,16 +27,19 @@ type Paths = Given | Sequence[Given]
 
 _TABLE_STARTS = (b"PAR1", b"PK\3\4", b"\xd0\xcf\x11\xe0")
 # A header that is the last of some comment lines, as in "# Columns: time,x,y".
-_COMMENT_MARK = r"(?i)^(?:#|%|//)+\s*(?:(?:columns?|fields?|header|format)\b[:=\s]*)?(?=\w)"
+_COMMENT_MARK = r"(?i)^[#%/]*\s*(?:(?:columns|fields)\b[:=\s]*|(?:header|format)[:=]\s*)?(?=\w)"
+_SPLIT = re.compile(r"(?i)_(train|test)\.")
+# Some loggers end each line of values with a semicolon.
+_TERMINATED = re.compile(r"[^;]+,[^;]+,[^;]+;")
 
 
 @dataclass
 class Files:
-    """Each file's table, or its series if it holds a case per line, by the file's name."""
+    """By the file's name: its table, its series if it holds a case per line, or its labels."""
 
     tables: dict[str, Contents] = field(default_factory=dict)
     series: dict[str, SeriesData] = field(default_factory=dict)
-    intervals: dict[str, pd.DataFrame] = field(default_factory=dict)
+    labels: dict[str, pd.DataFrame] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def joined(self) -> tuple[pd.DataFrame, np.ndarray]:
@@ -61,29 +65,37 @@ def listed(paths: Paths) -> list[tuple[Given, bool]]:
 def read_files(
     paths: Paths, overrides: dict[str, Any], *, long: bool, besides: Given | None = None
 ) -> Files:
-    """`long` says that rows are known to be moments. `besides` is a file to pass over."""
-    files, in_folder = Files(), set()
-    for path, found in listed(paths):
+    """`long` says that rows are known to be moments. `besides` is a file or folder to pass over."""
+    files, in_folder, empty = Files(), set(), []
+    every = listed(paths)
+    # The archives' sets come as two files. Where there are more, each is a recording.
+    long |= len(every) > 2 and not any(_SPLIT.search(name_of(path)) for path, _ in every)
+    for path, found in every:
         name = name_of(path)
-        if besides is not None and Path(name).resolve() == Path(name_of(besides)).resolve():
+        if besides and Path(name).resolve().is_relative_to(Path(name_of(besides)).resolve()):
+            continue
+        if found and not Path(name).stat().st_size:
+            empty.append(name)
             continue
         with naming(path), opened(path) as source:
             contents = _read(source, name, overrides, long)
         if isinstance(contents, SeriesData):
             files.series[name] = contents
-        elif holds_intervals(contents.frame) and (found or not _is_one(paths)):
-            files.intervals[name] = contents.frame
+        elif (found or not _is_one(paths)) and holds_intervals(table := named_intervals(contents)):
+            files.labels[name] = table
         else:
             files.tables[name] = contents
         if found:
             in_folder.add(name)
+    if empty:
+        files.notes.append(f"Passed over {listing(empty)}: empty.")
     if files.series and files.tables:
         raise InputError(
             f"{listing(files.series, 2)} has a case in each line, but {listing(files.tables, 2)} "
             "has a moment in each. Give files of one sort."
         )
     if not files.series and not files.tables:
-        raise InputError(f"{listing(files.intervals)} holds only intervals. Add the recordings.")
+        raise InputError(f"There are no signals in {listing([*files.labels, *empty])}. Add them.")
     if len(files.tables) > 1:
         _align(files, in_folder)
     read: list[Contents | SeriesData] = [*files.tables.values(), *files.series.values()]
@@ -92,6 +104,11 @@ def read_files(
     }
     files.notes[:0] = reversed(guesses.values()) if read[1:] else read[0].notes
     return files
+
+
+def read_labels(path: Given) -> dict[str, pd.DataFrame]:
+    """The tables in a file of labels, or in a folder of them."""
+    return {name_of(file): named_intervals(read_frame(file)) for file, _ in listed(path)}
 
 
 def _gist(note: str) -> str:
@@ -111,10 +128,11 @@ def _read(
         return read_mat(source.path)
     if data := _read_archive(source, suffixes, overrides.get("encoding"), long):
         return data
+    given = _unterminated(source)
     try:
-        contents = read_frame(source.path, **overrides)
+        contents = read_frame(given, **overrides)
     except InputError as error:
-        raise type(error)(str(error).removeprefix(f"{source.path}: ")) from None
+        raise type(error)(str(error).removeprefix(f"{name_of(given)}: ")) from None
     frame = contents.frame
     if contents.named:
         first = frame.columns[:1].astype(str).str.replace(_COMMENT_MARK, "", regex=True)
@@ -128,6 +146,13 @@ def _read(
         "their roles (--time column_1) or the rate (--rate), or save a file with one series per "
         "line as .tsv."
     )
+
+
+def _unterminated(source: Source) -> Given:
+    lines = source.start(2**12).decode("latin-1").splitlines()[1:-1]
+    if not lines or not all(_TERMINATED.fullmatch(line.strip()) for line in lines):
+        return source.path
+    return io.BytesIO(re.sub(rb"(?m),?;(?=\s*?$)", b"", source.path.read_bytes()))
 
 
 def _read_archive(
@@ -151,17 +176,26 @@ def _read_archive(
     return None
 
 
+def _holds_labels(path: Path, table: pd.DataFrame) -> bool:
+    hinted = named("labels", path.stem) or named("labels", path.parent.name)
+    return hinted or bool(by_name("case", table) and by_name("target", table))
+
+
 def _align(files: Files, in_folder: set[str]) -> None:
     """Spell each file's columns as most files do, and pass over what is no recording."""
-    rows: Counter[tuple[str, ...]] = Counter()
+    cells: Counter[tuple[str, ...]] = Counter()
     for contents in files.tables.values():
-        rows[tuple(contents.frame.columns)] += len(contents.frame)
-    usual = rows.most_common(1)[0][0]
+        cells[tuple(contents.frame.columns)] += contents.frame.size
+    usual = cells.most_common(1)[0][0]
     foreign, partial = [], {}
     for name, contents in list(files.tables.items()):
         own = match_names(usual, contents.frame.columns)
         absent = [column for column, found in zip(usual, own, strict=True) if found is None]
-        if 2 * len(absent) >= len(usual):
+        stranger = 2 * len(absent) >= len(usual)
+        if stranger and _holds_labels(Path(name), contents.frame):
+            files.labels[name] = files.tables.pop(name).frame
+            continue
+        if stranger:
             if name not in in_folder:
                 raise InputError(
                     f"{name}: It lacks the columns {listing(absent)} of the other files. Give "

@@ -36,6 +36,13 @@ _PATTERNS = {
         "activity|anomaly|fault|failure|occupancy|occupied|gesture|(sleep )?stage|annotation|"
         "behaviou?r|rul|remaining (useful )?life",
     ),
+    # Values that name what a person does or how a machine is, and so hardly a subject.
+    "state": (
+        "(walk|run|runn|jog|jogg|sit|sitt|stand|lay|ly|rest|sleep|fall|jump|cycl|eat)(ing)?|"
+        "(up|down)?stairs|idle|still|(ab)?normal|healthy|faulty?|broken|good|bad|ok|inner|outer",
+    ),
+    "labels": (r"(.+ )?(labels?|annotations?|annot|ann|events|targets?|truth)( .+)?",),
+    "rows": (r".+ (sample|frame|row|index|idx)s?",),
     "marker": (r"change ?point|(.+ )?(label|class|target|anomaly)( id| code| name| no)?",),
     "channel": ("channel|variable|sensor|signal|dimension",),
     "value": ("value|reading",),

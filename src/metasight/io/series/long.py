@@ -10,6 +10,7 @@ import pandas as pd
 from metasight.errors import InputError, listing
 from metasight.io.columns import unique_names
 from metasight.io.series import roles
+from metasight.io.series.calendar import calendar_parts, from_calendar
 from metasight.io.series.clocks import clock_channels, clock_note
 from metasight.io.series.hints import by_name, match_names, names_a_subject
 from metasight.io.series.labels import label_array, tidy
@@ -23,12 +24,19 @@ type Role = str | Literal[False] | None
 
 @dataclass(frozen=True)
 class Origin:
-    """The files that a table was joined from. `classed` says that their folders look like
-    classes."""
+    """The files that a table was joined from. `classes_in` is "folder" or "name" if that part
+    of their paths looks like a class."""
 
     names: Sequence[str]
     file_of_row: np.ndarray
-    classed: bool = False
+    classes_in: str | None = None
+
+
+def group_note(column: str) -> str:
+    return (
+        f"Cases that share a {column!r} are held out together, in every fold. Use group (--group) "
+        "to choose another column, or keep (--keep) to learn from it."
+    )
 
 
 def is_long(table: pd.DataFrame) -> bool:
@@ -56,9 +64,11 @@ def from_long(
     reader = _Reader(table, origin or Origin(["0"], np.zeros(len(table), dtype=np.int64)))
     reader.set_aside({"id": id, "time": time, "target": target, "group": group}, drop)
     reader.reserve(channels, keep)
+    if time is None:
+        reader.join_calendar()
     reader.find_cases(guess=id is None)
-    reader.find_times(guess=time is None)
-    reader.find_labels(guess=target is None)
+    reader.find_times(guess=time is None and "time" not in reader.roles)
+    reader.find_labels(guess=target is None, spells=per_row is not False)
     per_row = reader.split_at_restarts(per_row)
     reader.find_groups(guess=group is None)
     file_of_case = reader.origin.file_of_row[np.unique(reader.case_of_row, return_index=True)[1]]
@@ -95,6 +105,15 @@ class _Reader:
             self._take(first)
             self.notes.append(f"Left out {first[0]!r}, which numbers the rows.")
 
+    def join_calendar(self) -> None:
+        if parts := calendar_parts(self.table[self.free]):
+            self.table["time"] = from_calendar(self.table, parts)
+            self._take(parts.values())
+            self.roles["time"] = ["time"]
+            self.notes.append(
+                f"Joined {listing(parts.values(), 7)} into the times. See time (--time)."
+            )
+
     def find_cases(self, *, guess: bool) -> None:
         files, names = self.origin.file_of_row, self.origin.names
         if guess:
@@ -127,12 +146,13 @@ class _Reader:
         if self.times is None:
             self.notes.append("No column holds times, so rows count as frames. See time (--time).")
 
-    def find_labels(self, *, guess: bool) -> None:
+    def find_labels(self, *, guess: bool, spells: bool) -> None:
         if guess:
             name = roles.guess_target(
                 self.table[self.free],
                 self.case_of_row,
-                folders=self.origin.classed,
+                classes_in=self.origin.classes_in,
+                spells=spells,
                 skip_first=not self.wanted,
             )
             self._guess("target", [name] if name else [])
@@ -160,10 +180,7 @@ class _Reader:
             )
             if name:
                 self.roles["group"] = [name]
-                self.notes.append(
-                    f"Cases that share a {name!r} are held out together, in every fold. Use group "
-                    "(--group) to choose another column, or keep (--keep) to learn from it."
-                )
+                self.notes.append(group_note(name))
                 self._take([name])
         self.groups = None
         if "group" in self.roles:

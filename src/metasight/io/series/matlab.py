@@ -27,6 +27,8 @@ def read_mat(path: Path) -> Contents:
         raise InputError("It is a MATLAB 7.3 file. Save it again with save(..., '-v7').") from None
     except (matlab.MatReadError, ValueError, TypeError, IndexError, OSError, zlib.error) as error:
         raise InputError(f"It is damaged or not a MATLAB file ({error}).") from None
+    if (trials := _trials(variables)) is not None:
+        return trials
     lengths = Counter(max(a.shape) for a in variables.values() if a.ndim in (1, 2) and a.size > 1)
     if not lengths:
         raise InputError("It holds no vector or matrix of numbers. Save one recording per file.")
@@ -55,6 +57,25 @@ def read_mat(path: Path) -> Contents:
     return Contents(pd.DataFrame(columns), tuple(notes))
 
 
+def _trials(variables: dict[str, np.ndarray]) -> Contents | None:
+    """A 3-D array as cases, along the side that the labels fit. Time is the longer other side."""
+    name = max(variables, key=lambda name: variables[name].size, default=None)
+    if name is None or (block := variables[name]).ndim != 3:
+        return None
+    fitting = [n for n, it in variables.items() if it.ndim == 1 and len(it) in block.shape]
+    label = by_name("target", fitting) or next((n for n in fitting if n.lower() == "y"), None)
+    if label is None:
+        raise InputError(f"{name!r} has three dimensions. Add a label for each case, named y.")
+    block = np.moveaxis(block, block.shape.index(len(variables[label])), 0)
+    block = block if block.shape[1] >= block.shape[2] else block.swapaxes(1, 2)
+    cases, frames, channels = block.shape
+    names = [f"{name}_{number + 1}" for number in range(channels)]
+    table = pd.DataFrame(block.reshape(-1, channels), columns=names)
+    table.insert(0, "case", np.repeat(np.arange(cases) + 1, frames))
+    note = f"Read {name!r} as {cases:,} cases of {channels:,} channel(s) and {frames:,} frames."
+    return Contents(table.assign(label=np.repeat(variables[label], frames)), (note,))
+
+
 def _arrays(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
     for name, value in struct.items():
         if isinstance(value, dict):
@@ -62,3 +83,5 @@ def _arrays(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, np.
         elif isinstance(value, np.ndarray | int | float) and np.asarray(value).dtype.kind in "fiub":
             array = np.asarray(value)
             yield prefix + name, array.astype(array.dtype.newbyteorder("="), copy=False)
+        elif isinstance(value, np.ndarray) and all(isinstance(it, str) for it in value.flat):
+            yield prefix + name, np.char.strip(value.astype(str))

@@ -18,6 +18,11 @@ _PROSE = re.compile(r"(?i)(read_?me|licen[cs]e|copying|changelog|citation)\b")
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 _DEEPEST_FOLDER, _MOST_WORDS = 3, 6
 _BREAK = r"_\-. "
+# Parts of a name that the breaks do not set apart: sub_1 and P1, and the Walk of P1Walk.
+_NUMBERED_SUBJECT = (
+    r"(?i)(?<![a-z])((?:sub|subj|subject|user|participant|patient|person|[pmf])[-_ ]?\d+)[^/]*$"
+)
+_AFTER_NUMBER = r"\d([^\W\d_]{3,})\d*\.[^/]*$"
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -26,11 +31,12 @@ def files_under(folder: Path) -> list[Path]:
         Path(parent, name)
         for parent, _, names in os.walk(folder, followlinks=True)
         for name in names
-        if name.lower().endswith(_RECORDINGS) and not _PROSE.match(name)
+        if not _PROSE.match(name)
     ]
     hidden = (".", "~$", "__MACOSX")
     found = [f for f in found if not any(p.startswith(hidden) for p in f.relative_to(folder).parts)]
-    if not found:
+    known = [file for file in found if file.name.lower().endswith(_RECORDINGS)]
+    if not (found := known or [file for file in found if not file.suffix]):
         raise InputError(f"{folder}: It holds no CSV, text, Excel, Parquet or .mat file.")
     return sorted(found, key=_natural)
 
@@ -74,6 +80,7 @@ class Part:
     pattern: str
     values: list[str]
     is_folder: bool
+    is_first_word: bool
 
     @property
     def count(self) -> int:
@@ -81,8 +88,19 @@ class Part:
 
     @property
     def names_subjects(self) -> bool:
-        prefix = common_prefix(set(self.values))
+        prefixes = {common_prefix([value]) for value in set(self.values)}
+        if prefixes == {"m", "f"}:
+            return True
+        prefix = prefixes.pop() if len(prefixes) == 1 else None
         return prefix is not None and (prefix in ("s", "p", "u", "m") or names_a_subject(prefix))
+
+    @property
+    def names_states(self) -> bool:
+        return any(named("state", value) for value in set(self.values))
+
+    @property
+    def is_numbers(self) -> bool:
+        return all(value.isdigit() for value in self.values)
 
     @property
     def place(self) -> str:
@@ -90,23 +108,28 @@ class Part:
 
 
 def parts_of(files: Sequence[str]) -> list[Part]:
-    folders = [rf"([^/]+)(?:/[^/]+){{{up}}}$" for up in range(1, _DEEPEST_FOLDER + 1)]
+    # Where every folder is numbered, as walk_1 and jog_9 are, the word alone comes first.
+    folders = [
+        rf"/{whole}(?:/[^/]+){{{up}}}$"
+        for up in range(1, _DEEPEST_FOLDER + 1)
+        for whole in (r"([^\W\d_]+)[-_ ]\d+", "([^/]+)")
+    ]
     words = [
         rf"/(?:[^/{_BREAK}]+[{_BREAK}]+){{{before}}}({word})[^/]*\.[^/]*$"
         for before in range(_MOST_WORDS)
         for word in (r"[^\W\d_]++", rf"[^/{_BREAK}]++")
     ]
     parts = []
-    for pattern in folders + words:
+    for pattern in [*folders, *words, _NUMBERED_SUBJECT, _AFTER_NUMBER]:
         values = [value for value in matched(pattern, files) if value]
         distinct = {value.lower() for value in values}
         if len(values) == len(files) and len(distinct) > 1 and not distinct <= _SPLITS:
-            parts.append(Part(pattern, values, pattern in folders))
+            parts.append(Part(pattern, values, pattern in folders, pattern in words[:2]))
     return parts
 
 
 def class_part(parts: Sequence[Part]) -> Part | None:
-    """A folder before a word of the name, and of several the one with the fewest values."""
+    """Words before numbers, a folder before the name, and then the fewest values."""
 
     def fits(part: Part) -> bool:
         prefix = common_prefix(set(part.values))
@@ -116,7 +139,10 @@ def class_part(parts: Sequence[Part]) -> Part | None:
         serial = not prefix or named("case", prefix) or part.count == len(part.values)
         return not serial and not part.names_subjects
 
-    return min(filter(fits, parts), key=lambda part: (not part.is_folder, part.count), default=None)
+    def rank(part: Part) -> tuple[int, ...]:
+        return not part.names_states, part.is_numbers, not part.is_folder, part.count
+
+    return min(filter(fits, parts), key=rank, default=None)
 
 
 def subject_part(parts: Sequence[Part], labels: Sequence[object] | None) -> Part | None:
@@ -130,6 +156,11 @@ def subject_part(parts: Sequence[Part], labels: Sequence[object] | None) -> Part
         worded = all(value.isalpha() for value in part.values)
         pairs = set(zip(part.values, labels, strict=True)) if labels else None
         classes = pairs is not None and len(pairs) == part.count == len(set(labels or ()))
-        return part.count > 2 and (part.is_folder or worded) and not classes
+        leading = part.is_numbers and part.is_first_word
+        possible = (part.is_folder or worded or leading) and not part.names_states
+        return part.count > 2 and possible and not classes
 
-    return min(filter(fits, parts), key=lambda p: (not p.names_subjects, p.count), default=None)
+    def rank(part: Part) -> tuple[int, ...]:
+        return not part.names_subjects, not part.is_folder, part.count
+
+    return min(filter(fits, parts), key=rank, default=None)

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from metasight.errors import InputError, listing
-from metasight.io.formats.source import Given, name_of
-from metasight.io.read import naming, read_frame
+from metasight.io.formats.source import Given
+from metasight.io.read import naming
 from metasight.io.series import annotations, paths
 from metasight.io.series.archive import from_wide_table
 from metasight.io.series.convert import as_series
-from metasight.io.series.files import Files, Paths, read_files
-from metasight.io.series.hints import match_names, named
+from metasight.io.series.files import Files, Paths, read_files, read_labels
+from metasight.io.series.hints import by_name, match_names, named
 from metasight.io.series.labels import amounts_of, are_measurements, label_array, tidy
-from metasight.io.series.long import Origin, Role, from_long
+from metasight.io.series.long import Origin, Role, from_long, group_note
 from metasight.io.series.seriesset import SeriesData
 
 # The options that a model remembers, to read new files as it read its own.
@@ -34,7 +34,8 @@ def read_series(path: Paths, **options: Any) -> SeriesData:
         `id` may list several, and `time` a date and a time of day.
     drop, keep : columns to leave out, and to learn from whatever they look like.
     channels : the only columns to take as channels.
-    labels : a file of intervals (start, end, label), or of one label per case.
+    labels : a file or folder of intervals (start, end, label), of changes (time, label), or of
+        one label per row or case.
     label_pattern, group_pattern : a regular expression that finds the class, or the subject,
         in each file's name or path.
     background : the class of rows without a label; "" leaves them out.
@@ -145,34 +146,31 @@ def _from_tables(files: Files, request: _Request, per_row: bool | None) -> Serie
     names = list(files.tables)
     parts = paths.parts_of(names) if names[1:] else []
     classes = paths.class_part(parts)
-    roles, intervals = request.roles(table), files.intervals
-    given = None
-    if request.labels is not None:
-        given = read_frame(request.labels).frame
-        intervals = {name_of(request.labels): given} if annotations.holds_intervals(given) else {}
-    if (intervals or request.labels) and request.target and request.target not in table:
+    roles = request.roles(table)
+    kept_apart = files.labels if request.labels is None else read_labels(request.labels)
+    for role in ("target", "group"):
+        name = getattr(request, role)
+        if name and name not in table and any(name in it for it in kept_apart.values()):
+            roles[role] = False
+    if kept_apart and not roles["target"] and not by_name("target", table):
         roles["target"] = False
-    origin = Origin(paths.short_names(names), file_of_row, bool(classes and classes.is_folder))
+    origin = Origin(paths.short_names(names), file_of_row, classes and classes.place)
     wanted: dict[str, Any] = {
         "drop": request.drop,
         "keep": request.keep,
         "channels": request.channels,
     }
-    roles["target"] = roles["target"] or (False if intervals else roles["target"])
     data, file_of_case = from_long(table, per_row=per_row, origin=origin, **roles, **wanted)
 
     if request.rate and data.X.times is None:
         data = replace(data, X=replace(data.X, times=pd.Index(data.X.elapsed / request.rate)))
         data = replace(data, notes=tuple(n for n in data.notes if "count as frames" not in n))
     if data.y is None and request.target is not False:
-        if request.time_left and (given is not None or not request.like):
-            data = _with_time_left(data, request.time_left, given)
-        elif intervals:
-            data = _with_intervals(data, intervals, names, request.target or None)
-        elif given is not None:
-            with naming(name_of(request.labels or "")):
-                labels = annotations.labels_by_case(given, data.X, request.target or None)
-            data = replace(data, y=label_array(labels), per_row=False)
+        if request.time_left and (request.labels or not request.like):
+            at_end = pd.concat(kept_apart.values()) if request.labels else None
+            data = _with_time_left(data, request.time_left, at_end)
+        elif kept_apart:
+            data = _with_labels(data, kept_apart, names, request)
         elif request.label_pattern or (classes and not request.like):
             data = _with_path_labels(data, request, classes, names, file_of_case)
     if data.groups is None and request.group is not False and not request.like:
@@ -192,16 +190,25 @@ def _with_time_left(data: SeriesData, most: float, at_end: pd.DataFrame | None) 
     return replace(data, y=y, per_row=True, numeric=True)
 
 
-def _with_intervals(
-    data: SeriesData, intervals: Mapping[str, pd.DataFrame], names: list[str], target: str | None
+def _with_labels(
+    data: SeriesData, tables: Mapping[str, pd.DataFrame], names: list[str], request: _Request
 ) -> SeriesData:
-    tables = list(zip(paths.short_names(list(intervals), names), intervals.values(), strict=True))
-    y = label_array(annotations.interval_labels(tables, data.X, target))
-    note = (
-        f"The labels are the intervals in {listing(intervals, 2)}. Use labels (--labels) to "
-        "choose another file."
-    )
-    return replace(data, y=y, per_row=True, notes=(*data.notes, note))
+    target, series = request.target or None, data.X
+    note = f"The labels are in {listing(tables, 2)}. Use labels (--labels) to choose another file."
+    data = replace(data, notes=(*data.notes, note))
+    if all(annotations.labels_rows(table, series) for table in tables.values()):
+        files = list(zip(paths.short_names(list(tables), names), tables.values(), strict=True))
+        y = annotations.interval_labels(files, series, target)
+        return replace(data, y=label_array(y), per_row=True)
+    table = pd.concat(tables.values())
+    group = request.group or annotations.subject_column(table, series)
+    with naming(next(iter(tables))):
+        if group in table and data.groups is None and request.group is not False:
+            groups = label_array(annotations.labels_by_case(table, series, group))
+            data = replace(data, groups=groups, notes=(*data.notes, group_note(group)))
+            table = table.drop(columns=group)
+        y = annotations.labels_by_case(table, series, target)
+    return replace(data, y=label_array(y), per_row=False)
 
 
 def _with_path_labels(

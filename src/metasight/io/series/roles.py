@@ -58,7 +58,7 @@ def joint_codes(*parts: np.ndarray | pd.Series) -> np.ndarray:
 
 
 def is_row_number(column: pd.Series, file_of_row: np.ndarray) -> bool:
-    nameless = re.fullmatch(r"|index|row|id|unnamed.*|column.?\d+", fold(str(column.name)))
+    nameless = _is_nameless(column.name) or fold(str(column.name)) in ("index", "row", "id")
     if not nameless or column.dtype.kind not in "iu" or len(column) < 2:
         return False
     return not pd.MultiIndex.from_arrays([file_of_row, column]).has_duplicates
@@ -142,8 +142,9 @@ def guess_time(table: pd.DataFrame, case_of_row: np.ndarray) -> list[str]:
     found = [n for n in dict.fromkeys([*hinted, *dated, *clocks]) if not _is_label(n)]
     moving = [name for name in found if varies(table[name], case_of_row) is not None]
     if not moving:
-        first = table.columns[:1] if table.shape[1] > 1 else []
-        return [name for name in first if _rises(table[name], case_of_row, 1.0, strictly=True)]
+        first = [n for at, n in enumerate(table.columns[:3]) if not at or _is_nameless(n)]
+        rising = [name for name in first if _rises(table[name], case_of_row, 1.0, strictly=True)]
+        return rising[:1] if table.shape[1] > 1 else []
     days = [n for n in dated if table[n].dtype.kind == "M" and _is_whole_days(table[n])]
     hours = [name for name in moving if name in dated and table[name].dtype.kind != "M"]
     if days and hours:
@@ -159,25 +160,34 @@ def tells_time(column: pd.Series, case_of_row: np.ndarray) -> bool:
 
 
 def guess_target(
-    table: pd.DataFrame, case_of_row: np.ndarray, *, folders: bool, skip_first: bool
+    table: pd.DataFrame,
+    case_of_row: np.ndarray,
+    *,
+    classes_in: str | None,
+    spells: bool,
+    skip_first: bool,
 ) -> str | None:
-    """`folders` says that the files' folders could be the classes, which a weak guess yields to."""
+    """A weak guess yields to the part of the paths that `classes_in` names. Only with `spells`
+    may a column without a telling name change within a case."""
     if (name := by_name("target", table)) is not None:
         return name
-    others = [name for name in table.columns[int(skip_first) :] if not names_a_subject(name)]
-    others = [n for n in others if table[n].dtype.kind not in "Mm" and not named("clock", n)]
+    others = [n for n in table if not (names_a_subject(n) or named("clock", n))]
+    others = [n for n in others if table[n].dtype.kind not in "Mm"]
+    folders = classes_in == "folder"
     for name in reversed(others):
         column = table[name]
         if named("outcome", name):
             return name
-        if folders and column.dtype.kind in "fiub":
+        if (folders and column.dtype.kind in "fiub") or (skip_first and name == table.columns[0]):
             continue
         if varies(column, case_of_row) is None and column.nunique() > 1:
             return name
-    for name in others[-1:] if table.shape[1] > 1 else []:
-        if _holds_spells(table[name]) and not (folders and table[name].dtype.kind in "fiub"):
-            return name
-    return None
+    if not spells or table.shape[1] < 2:
+        return None
+    lasting = [name for name in others if _holds_spells(table[name])]
+    if lasting and lasting[-1] == others[-1]:
+        return None if folders and table[lasting[-1]].dtype.kind in "fiub" else lasting[-1]
+    return lasting[0] if len(lasting) == 1 and classes_in is None else None
 
 
 def guess_group(
@@ -197,7 +207,9 @@ def guess_group(
             continue
         text = column.dtype.kind not in "fiub"
         if names_a_subject(name) or (named_as_identifier(str(name)) and not _is_label(name)):
-            ranked.append((not names_a_subject(name), count, name))
+            # One person's sessions are alike, so they too must stay together.
+            sure = names_a_subject(name) and not named("case", name)
+            ranked.append((not sure, count, name))
         elif text and count > 2 and common_prefix(values.unique()):
             ranked.append((2, count, name))
         elif _FEWEST_SUBJECTS <= count <= cases / 2 and (text or np.ptp(values) == count - 1):
@@ -216,7 +228,7 @@ def second_labels(table: pd.DataFrame, labels: pd.Series, *, per_row: bool) -> l
     for name, column in table.items():
         if _is_measured(column):
             continue
-        twin = per_row and 1 < count == column.nunique() <= _MOST_LABELS
+        twin = per_row and 1 < column.nunique() <= count <= _MOST_LABELS
         if named("marker", name) or (twin and joint_codes(column, labels).max() + 1 == count):
             found.append(str(name))
     return found if len(found) < table.shape[1] else []
@@ -229,6 +241,10 @@ def dated_columns(table: pd.DataFrame) -> list[str]:
 def _codes(column: pd.Series) -> pd.Series:
     codes = pd.factorize(column)[0]
     return pd.Series(np.where(codes < 0, np.nan, codes))
+
+
+def _is_nameless(name: object) -> bool:
+    return bool(re.fullmatch(r"|unnamed.*|column.?\d+", fold(str(name))))
 
 
 def _is_label(name: str) -> bool:
