@@ -25,17 +25,21 @@ def options(doc, parts, *, seeds=3):
     parser.add_argument("--peers", metavar="PYTHON", help="see events_peers.py")
     parser.add_argument("--only", nargs="+", metavar="NAME", help="just these datasets")
     parser.add_argument("--skip", nargs="+", metavar="NAME", default=[])
+    parser.add_argument("--try", nargs="+", dest="settings", metavar="SETTING", default=[])
     # Loads scikit-learn and SciPy, whose thread pools must exist before they can be limited.
     events.EventClassifier()
     threadpool_limits(1)
     return parser.parse_args()
 
 
-def splits(folder, name):
+def split(folder, name, part):
     if folder is None:
         raise SystemExit("This part needs the FOLDER of datasets.")
-    files = (min((folder / name).glob(f"{name}_{part}.ts*")) for part in ("TRAIN", "TEST"))
-    return [events.read_series(file) for file in files]
+    return events.read_series(min((folder / name).glob(f"{name}_{part}.ts*")))
+
+
+def splits(folder, name):
+    return [split(folder, name, part) for part in ("TRAIN", "TEST")]
 
 
 def datasets(given):

@@ -5,6 +5,7 @@ Usage: python benchmarks/events_generated.py PART [--seeds 3]
 cases     10,000 and 100,000 series of 200 frames
 frames    100 series of 2,000 and 20,000 frames
 channels  200 and 400 series of 20 float32 channels and 2,000 frames, on one and two threads
+uneven    200 series of 100 frames, with one of 20,000 or 200,000, and as many frames in even series
 bearings  faults with random phase, beside a random forest on the spectrum
 startup   the command, with an empty and a filled cache of compiled code
 """
@@ -17,7 +18,7 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 
 import numpy as np
 from events_data import header, options, row, timed_score, warm_up
@@ -56,6 +57,22 @@ def growth(sizes):
             f"{seconds / first:.1f}",
             f"{memory:.2f}",
         )
+
+
+def uneven():
+    warm_up()
+    rng = np.random.default_rng(0)
+    header("Long case", "Model", "CPU s", "With even lengths", "Ratio")
+    for long in (20_000, 200_000):
+        lengths = np.r_[long, np.full(200, 100)]
+        for limit in (None, 5):
+            seconds = []
+            for own in (lengths, np.full(len(lengths), lengths.mean(), dtype=int)):
+                X = events.as_series([rng.normal(size=length) for length in own])
+                start = process_time()
+                events.EventClassifier(max_conditions=limit).fit(X, np.arange(len(own)) % 2)
+                seconds.append(process_time() - start)
+            row(f"{long:,}", "short" if limit else "full", *seconds, seconds[0] / seconds[1])
 
 
 def spectrum(data):
@@ -121,6 +138,7 @@ if __name__ == "__main__":
         "cases": lambda: growth([(10_000, 200), (100_000, 200)]),
         "frames": lambda: growth([(100, 2_000), (100, 20_000)]),
         "channels": lambda: growth([(200, 2_000, 20, 1), (400, 2_000, 20, 1), (400, 2_000, 20, 2)]),
+        "uneven": uneven,
         "bearings": lambda: bearings(given.seeds),
         "startup": startup,
     }

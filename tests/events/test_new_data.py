@@ -128,3 +128,13 @@ def test_one_long_case_among_short_ones_is_counted_alike():
         for it in transformer.conditions_[::5]
     ]
     np.testing.assert_array_equal(transformer.transform(X)[:, ::5].T, by_table)
+
+
+def test_a_channel_that_is_often_constant_is_still_judged():
+    X, y = late_peak()
+    X = [
+        case.assign(level=21.6 + 0.01 * (case.level > 0.3) * (at % 3)) for at, case in enumerate(X)
+    ]
+    model = events.EventClassifier().fit(X, y)
+    new = [X[0].assign(level=level) for level in (21.6, 212.0, 0.0)]
+    assert model.familiar(new).tolist() == [True, False, False]

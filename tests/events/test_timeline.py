@@ -10,6 +10,7 @@ from scipy.special import softmax
 from metasight import events
 from metasight.errors import InputError
 from metasight.events.scores import spell_scores
+from metasight.events.timeline.examples import drift_of
 from metasight.events.timeline.measures import Measures
 from metasight.events.timeline.scan import Scan
 from metasight.events.timeline.smoothing import Smoother
@@ -274,3 +275,26 @@ def test_from_a_folder_to_a_timeline(tmp_path, command):
     assert (
         "does not apply" in command("events", "fit", tmp_path / "train", "--cv", 2, "--balanced")[2]
     )
+
+
+def test_a_sensors_axes_have_a_magnitude():
+    axes = events.make_activities(1, seconds=5).X[0]
+    data = events.as_series([axes.add_prefix("acc_").assign(max=axes.x)])
+    (found,) = Tracks.of(data, 4).sources[4:]
+    assert str(found) == "magnitude of (acc_x, acc_y, acc_z)"
+    expected = np.linalg.norm(axes, axis=1)
+    np.testing.assert_allclose(found.on_rows(data, slice(None)), expected)
+
+
+def test_drift_is_what_differs_between_recordings_of_one_class():
+    codes = np.tile(np.repeat([0, 1], 50), 2)
+    values = np.array([5.0 * codes, np.repeat([-3.0, 3.0], 100)])
+    data = events.as_series(np.split(values, 2, axis=1))
+    np.testing.assert_allclose(drift_of(data, Tracks.of(data, 1), codes), [0, 3], atol=1e-9)
+
+
+def test_the_unit_of_a_channel_that_is_mostly_off_is_doubted():
+    on = np.arange(1_200) % 400 < 100
+    light = on * np.random.default_rng(0).normal(400, 20, len(on))
+    model = events.RecordingClassifier().fit(light, on)
+    assert model.familiar([light, light * 9.81, light / 9.81]).tolist() == [True, False, False]

@@ -1,6 +1,6 @@
 """Sources of events: a channel as it is, or a named channel derived from others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -78,6 +78,39 @@ class Symbol(Channel):
         if not same and len(self.symbol) > 2:
             same = [code for code, level in enumerate(levels) if fold(level) == fold(self.symbol)]
         return same
+
+
+@dataclass(frozen=True)
+class Magnitude(Channel):
+    """The length of a sensor's vector of three axes, which does not depend on how it is held."""
+
+    second: str
+    third: str
+
+    def __str__(self) -> str:
+        return f"magnitude of ({', '.join(self.inputs)})"
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return (self.channel, self.second, self.third)
+
+    def signal(self, data: SeriesSet) -> Signal:
+        return Signal.bridged(self.on_rows(data, slice(None)), data)
+
+    def on_rows(self, data: SeriesSet, rows: slice) -> np.ndarray:
+        return np.sqrt(sum(Channel(name).on_rows(data, rows) ** 2 for name in self.inputs))
+
+
+def magnitudes(names: Sequence[str]) -> list[Magnitude]:
+    """For each three channels whose names differ only in an x, a y and a z."""
+    return [
+        Magnitude(*axes)
+        for name in names
+        for at, letter in enumerate(name)
+        if letter in "xX"
+        for axes in [[name[:at] + chr(ord(letter) + step) + name[at + 1 :] for step in range(3)]]
+        if set(axes) <= set(names)
+    ]
 
 
 @dataclass(frozen=True)
@@ -169,7 +202,16 @@ class Combination(Source):
 
 _TYPES = {
     sort.__name__: sort
-    for sort in (Channel, Symbol, Centred, Difference, RollingRMS, BandEnergy, Combination)
+    for sort in (
+        Channel,
+        Symbol,
+        Magnitude,
+        Centred,
+        Difference,
+        RollingRMS,
+        BandEnergy,
+        Combination,
+    )
 }
 
 

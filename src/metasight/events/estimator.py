@@ -8,13 +8,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from metasight.compiled import worker_count
 from metasight.errors import InputError, StoredFileError
 from metasight.events import storage
-from metasight.events.familiarity import doubt_notes, familiar
+from metasight.events.familiarity import Doubt, Reference, doubt_notes, familiar, first_of_each
 from metasight.events.folds import can_hold_out
 from metasight.io.series.clocks import clock_channels, clock_note
 from metasight.io.series.convert import as_series
@@ -31,17 +32,59 @@ class SeriesEstimator(BaseEstimator):
     n_jobs: int | None
     random_state: Any
     layout_: Layout
+    notes_: tuple[str, ...]
+    reference_: Reference
 
-    def _begin(self, X: Any, groups: Any) -> SeriesSet:
-        """The series with their subjects, once `layout_` and `notes` are set."""
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the fit guessed or left out."""
+        return self.notes_
+
+    def familiar(self, X: Any) -> np.ndarray:
+        """For each case of `X`, whether it resembles the training data. `doubts` says why not."""
+        data = self._conform(X)
+        return familiar(self._doubts(data), len(data))
+
+    def doubts(self, X: Any) -> pd.DataFrame:
+        """A row for each case of `X` and channel that is unlike the training data, and why."""
+        data = self._conform(X)
+        rows = [(data.ids[it.case], it.channel, it.reason) for it in self._doubts(data)]
+        return pd.DataFrame(rows, columns=["case", "channel", "reason"])
+
+    def _doubts(self, data: SeriesSet) -> list[Doubt]:
+        return first_of_each(self.reference_.doubts(self.layout_.at_pace(data), data.channels))
+
+    def _screened(self, X: Any) -> SeriesSet:
+        """Conformed series, with a warning if they are clearly unlike the training data."""
+        data = self._conform(X)
+        doubts = self._doubts(data)
+        if 2 * len({doubt.case for doubt in doubts}) <= len(data):
+            doubts = [doubt for doubt in doubts if doubt.certain]
+        if doubts:
+            warnings.warn(" ".join(doubt_notes(doubts, data.ids)), UnfamiliarWarning, stacklevel=3)
+        return data
+
+    def _begin(self, X: Any, y: Any, groups: Any) -> SeriesSet:
+        """The series with their subjects, once `layout_` and `notes_` are set."""
         worker_count(self.n_jobs)
+        if y is None:
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None. "
+                "Give the labels; in a file, name them with target (--target)."
+            )
+        if getattr(y, "shape", ())[1:] == (1,) and not hasattr(y, "columns"):
+            message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+        self.__dict__.pop("n_features_in_", None)
+        if getattr(X, "shape", ())[1:]:
+            self.n_features_in_ = X.shape[1]
         data = self._as_series(X)
         if groups is not None:
             data = replace(data, groups=case_labels(groups, data, what="group"))
         self.layout_ = Layout.of(data)
-        self.notes = data.notes
+        self.notes_ = data.notes
         if clocks := clock_channels(data):
-            self.notes += (clock_note(clocks),)
+            self.notes_ += (clock_note(clocks),)
         return data
 
     def _as_series(self, X: Any) -> SeriesSet:
@@ -51,10 +94,10 @@ class SeriesEstimator(BaseEstimator):
         self, X: Any, y: Any, groups: Any = None
     ) -> tuple[SeriesSet, np.ndarray, np.random.Generator]:
         """The series, each one's position in `classes_`, and the source of all randomness."""
-        data = self._begin(X, groups)
+        data = self._begin(X, y, groups)
         self.classes_, codes = class_codes(case_labels(y, data))
         if data.groups is not None and not can_hold_out(codes, data.groups):
-            self.notes += (
+            self.notes_ += (
                 "The classes come from one subject each, so the model may know the subjects and "
                 "not the classes. Its probabilities hold for these subjects only.",
             )
@@ -89,21 +132,10 @@ class StoredEstimator(SeriesEstimator):
     model_: Any
     columns_: dict[str, str]
 
-    def familiar(self, X: Any) -> np.ndarray:
-        """For each case, whether it resembles the training data. `doubts` says why not."""
-        data = self._conform(X)
-        return familiar(self.model_.doubts(data), len(data))
-
-    def doubts(self, X: Any) -> pd.DataFrame:
-        """A row for each case and channel that is unlike the training data, with the reason."""
-        data = self._conform(X)
-        rows = [(data.ids[it.case], it.channel, it.reason) for it in self.model_.doubts(data)]
-        return pd.DataFrame(rows, columns=["case", "channel", "reason"])
-
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write arrays and versioned JSON, without pickle."""
         check_is_fitted(self)
-        stored = storage.Stored(self.model_, self.get_params(), self.columns_, self.notes)
+        stored = storage.Stored(self.model_, self.get_params(), self.columns_, self.notes_)
         storage.save(stored, path)
 
     @classmethod
@@ -120,7 +152,7 @@ class StoredEstimator(SeriesEstimator):
         except TypeError as error:
             raise StoredFileError(f"{path} is damaged ({error}). Make it again.") from None
         estimator.model_, estimator.layout_ = stored.model, stored.model.layout
-        estimator.columns_, estimator.notes = stored.columns, stored.notes
+        estimator.columns_, estimator.notes_ = stored.columns, stored.notes
         if stored.model.classes is not None:
             estimator.classes_ = stored.model.classes
         return estimator
@@ -128,15 +160,8 @@ class StoredEstimator(SeriesEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)
 
-    def _screened(self, X: Any) -> SeriesSet:
-        """Conformed series, with a warning if they are clearly unlike the training data."""
-        data = self._conform(X)
-        doubts = self.model_.doubts(data)
-        if 2 * len({doubt.case for doubt in doubts}) <= len(data):
-            doubts = [doubt for doubt in doubts if doubt.certain]
-        if doubts:
-            warnings.warn(" ".join(doubt_notes(doubts, data.ids)), UnfamiliarWarning, stacklevel=3)
-        return data
+    def _doubts(self, data: SeriesSet) -> list[Doubt]:
+        return self.model_.doubts(data)
 
 
 def quietly() -> warnings.catch_warnings:

@@ -64,11 +64,22 @@ class Reference:
         groups = np.arange(len(known))
         if examples.groups is not None and len(set(examples.groups)) > 1:
             groups = examples.groups
-        factors = _size_factors(known, known, groups[:, None] == groups)
+        factors = np.nan_to_num(_size_factors(known, known, groups[:, None] == groups), nan=1)
         usual, passing = np.quantile(
             np.exp(np.abs(np.log(factors)).max(axis=1)), [_USUAL, _PASSING]
         )
         return cls(known, still, float(max(np.clip(usual, *_FACTORS), passing)))
+
+    @classmethod
+    def of_cases(cls, data: SeriesSet) -> Reference:
+        some = np.unique(np.linspace(0, len(data) - 1, MOST_EXAMPLES).astype(int))
+        return cls.of(data, data if len(some) == len(data) else data.take(some))
+
+    def doubts(self, data: SeriesSet, used: Collection[str]) -> list[Doubt]:
+        """For whole cases at the rate of training, in the `used` channels."""
+        found = profiles(data)
+        factors = self.factors(data, used, found)
+        return self.silent(data, used, found) + self.sized(factors, data.channels)
 
     def silent(self, data: SeriesSet, used: Collection[str], found: np.ndarray) -> list[Doubt]:
         """Channels that are empty, dead or stuck. `found` are the profiles of `data`."""
@@ -76,7 +87,8 @@ class Reference:
         still, lengths = found[:, :, _STILL], data.lengths[:, None]
         empty = np.isnan(still) & ~np.isnan(self.examples[:, :, _STILL]).any(axis=0)
         long = (still > self.still) & (still * lengths >= _SHORTEST * spans)
-        dead = long & (found[:, :, _SPREAD] == 0)
+        zeroed = (found[:, :, _SIZE] == 0) & (self.sizes[0] > 0) & (lengths >= _SHORTEST)
+        dead = (long | zeroed) & (found[:, :, _SPREAD] == 0)
         needed = np.minimum(_STUCK_SHARE * spans, _FAR_LONGER * (self.still + spans / lengths))
         stuck = long & (still > _STUCK * self.still) & (still >= needed)
         doubts = []
@@ -88,8 +100,21 @@ class Reference:
         return doubts
 
     def factors(self, data: SeriesSet, used: Collection[str], found: np.ndarray) -> np.ndarray:
-        """By (case, channel), how many times its size in like training cases each one has."""
-        return np.where(_judged(data, used), _size_factors(found, self.examples), 1.0)
+        """By (case, channel), how many times its size in like training cases each one has, or
+        NaN if that cannot be told."""
+        like = _size_factors(found, self.examples)
+        size, (least, most) = found[:, :, _SIZE], self.sizes
+        with np.errstate(divide="ignore", invalid="ignore"):
+            beyond = np.where((size > 0) & (most > 0), size / np.clip(size, least, most), np.nan)
+        # Where a channel is constant, here or in like cases, only the range of all is left.
+        judged = np.where(np.isnan(like) & (beyond != 1), beyond, like)
+        return np.where(_judged(data, used), judged, 1.0)
+
+    @property
+    def sizes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each channel's least and greatest."""
+        sizes = self.examples[:, :, _SIZE]
+        return np.fmin.reduce(sizes), np.fmax.reduce(sizes)
 
     def sized(self, factors: np.ndarray, channels: tuple[str, ...]) -> list[Doubt]:
         far = np.maximum(factors, 1 / factors)
@@ -151,7 +176,7 @@ def _size_factors(
     if barred is not None:
         distances[barred] = np.inf
     result = np.full(found.shape[:2], np.inf)
-    # A constant has no size to compare: it is a fact of the case, or a dead sensor.
+    # A constant has no shape to go by: it is a fact of the case, or a dead sensor.
     own, theirs = (
         np.log(np.where(p[:, :, 1:2] > 0, p[:, :, :_STILL], np.nan)) for p in (found, known)
     )
@@ -162,7 +187,7 @@ def _size_factors(
         size, spread = np.moveaxis(apart, 2, 0)
         worse = np.where(np.abs(size) >= np.abs(spread), size, spread)
         result = np.where(np.abs(worse) < np.abs(result), worse, result)
-    return np.exp(np.where(np.isinf(result), 0, result))
+    return np.exp(np.where(np.isinf(result), np.nan, result))
 
 
 @kernel

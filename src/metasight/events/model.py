@@ -11,7 +11,7 @@ from metasight.errors import InputError, listing
 from metasight.events.conditions.condition import batches
 from metasight.events.conditions.scorer import Scorer, softmax
 from metasight.events.explanation import Explanation, explain
-from metasight.events.familiarity import Doubt, Reference, first_of_each, profiles
+from metasight.events.familiarity import Doubt, Reference, first_of_each
 from metasight.events.intervals import Amounts
 from metasight.events.slower import SlowerRates
 from metasight.io.series.layout import Layout
@@ -69,11 +69,7 @@ class CaseModel:
             reason = "is sampled at another rate than in training. Fit the model again to allow it"
             return [Doubt(case, "", reason) for case in np.flatnonzero(other).tolist()]
         found = [] if self.slower is None else self.slower.doubts(self._lag(data))
-        data = self.layout.at_pace(data)
-        seen = profiles(data)
-        found += self.reference.silent(data, self.used, seen)
-        found += self.reference.sized(self.reference.factors(data, self.used, seen), data.channels)
-        return first_of_each(found)
+        return first_of_each(found + self.reference.doubts(self.layout.at_pace(data), self.used))
 
     @cached_property
     def used(self) -> set[str]:

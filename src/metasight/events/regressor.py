@@ -53,7 +53,7 @@ class EventRegressor(RegressorMixin, ConditionEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> EventRegressor:
         """Learn from series `X`, an amount `y` for each, and optionally their subjects."""
-        data, rng = self._begin(X, groups), generator(self.random_state)
+        data, rng = self._begin(X, y, groups), generator(self.random_state)
         targets = amounts_of(case_labels(y, data), varied=True)
         data, codes = self.layout_.at_pace(data), bins_of(targets)
         pool = self._pool(data, codes, rng)

@@ -13,7 +13,13 @@ _ACTIVITIES = {"rest": (0.3, 0.2), "walk": (1.8, 1.5), "run": (2.8, 2.5)}
 
 
 def make_cbf(per_class: int = 266, *, seed: int = 0) -> SeriesData:
-    """Saito's cylinder, bell and funnel: 128 frames of one channel, `x`."""
+    """Saito's cylinder, bell and funnel: 128 frames of one channel, `x`.
+
+    Parameters
+    ----------
+    per_class : how many cases of each.
+    seed : of the shapes and the noise.
+    """
     rng = np.random.default_rng(seed)
     y = np.tile(["cylinder", "bell", "funnel"], per_class)
     t = np.arange(1, 129)
@@ -30,7 +36,14 @@ def make_bearings(
     per_class: int = 40, *, frames: int = 2_048, strength: float = 1.0, seed: int = 0
 ) -> SeriesData:
     """Acceleration at 12 kHz: shaft tones and noise, and in a faulty bearing a train of ringing
-    impacts. Phases are random, and speed and loudness vary from case to case."""
+    impacts. Phases are random, and speed and loudness vary from case to case.
+
+    Parameters
+    ----------
+    per_class, frames : how many cases of each class, and their length.
+    strength : of the impacts, where the noise has a standard deviation of 0.5.
+    seed : of all that is random.
+    """
     rng = np.random.default_rng(seed)
     y = np.tile(["healthy", *BEARING_FAULTS], per_class)
     t = np.arange(frames) / _RATE
@@ -51,7 +64,13 @@ def make_activities(
     people: int = 6, *, seconds: float = 60, rate: float = 50, channels: int = 3, seed: int = 0
 ) -> SeriesData:
     """A recording of each person, who rests, walks and runs by turns for 2 to 8 seconds, with a
-    label per row. People differ in tempo, vigour and how the sensor sits."""
+    label per row. People differ in tempo, vigour and how the sensor sits.
+
+    Parameters
+    ----------
+    people, seconds, rate, channels : how many recordings, their length, rows per second and axes.
+    seed : of all that is random.
+    """
     rng = np.random.default_rng(seed)
     t = np.arange(int(seconds * rate)) / rate
     names = np.array(list(_ACTIVITIES), dtype=object)

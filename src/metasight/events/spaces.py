@@ -120,8 +120,14 @@ def find_events(
 ) -> pd.DataFrame:
     """The events of one kind in one channel (by default the first) of each series.
 
-    `scale` is the width of the smoothing, `order` 1 takes the slope and 2 the curvature, and
-    `symbol` chooses whose runs to find in a symbolic channel.
+    Parameters
+    ----------
+    X : series in any form of `as_series`.
+    kind : its name, or an `event_kind` function.
+    channel : a channel's name, or a derived channel.
+    symbol : whose runs to find in a symbolic channel.
+    scale : the odd width of the smoothing, in frames.
+    order : 1 takes the slope, and 2 the curvature.
     """
     data = as_series(X)
     source = as_source(data.channels[0] if channel is None else channel)

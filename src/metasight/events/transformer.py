@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from metasight.events.conditions.condition import Condition
@@ -15,6 +16,7 @@ from metasight.events.conditions.search import (
     winners,
 )
 from metasight.events.estimator import SeriesEstimator, check_count
+from metasight.events.familiarity import Reference
 
 
 class EventTransformer(TransformerMixin, SeriesEstimator):
@@ -55,6 +57,7 @@ class EventTransformer(TransformerMixin, SeriesEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> EventTransformer:
+        """Choose conditions on the series `X` that separate their classes `y`."""
         check_count(self.n_conditions, "n_conditions", MAX_CONDITIONS)
         data, codes, rng = self._begin_fit(X, y)
         pool = draw_pool(data, codes, self.n_conditions, self.get_params(), rng)
@@ -65,14 +68,16 @@ class EventTransformer(TransformerMixin, SeriesEstimator):
         table = pool.candidates.table
         distinct = {str(table.condition(row)): row for row in chosen}
         chosen = np.sort(list(distinct.values()))
-        self.table_ = table.take(chosen)
+        self.table_, self.reference_ = table.take(chosen), Reference.of_cases(data)
         real = members[: len(data)]
         self.support_ = class_hits(pool.candidates.truth[chosen, : len(real)], real).T / real.sum(0)
-        self.notes += tuple(pool.plan.notes)
+        self.notes_ += tuple(pool.plan.notes)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        data = self.conform(X)
+        """Cases by conditions."""
+        data = self._screened(X)
+        data = self.layout_.at_pace(data)
         return self.table_.evaluate(data, self.n_jobs).T.astype(np.float32, order="C")
 
     @property
@@ -87,4 +92,10 @@ class EventTransformer(TransformerMixin, SeriesEstimator):
         ]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Each condition in words. `input_features` play no part: frames have no names."""
         return np.array([str(condition) for condition in self.conditions_], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags

@@ -99,7 +99,7 @@ class ConditionEstimator(StoredEstimator):
             check_count(self.max_conditions, "max_conditions", MAX_SHORT_MODEL)
         places = int(np.clip(10 * len(data), *_FULL_MODEL))
         pool = draw_pool(data, codes, places, self.get_params(), rng)
-        self.notes += tuple(pool.plan.notes)
+        self.notes_ += tuple(pool.plan.notes)
         return pool
 
     def _finish(

@@ -50,7 +50,7 @@ def page(
     classes = model.model_.classes
     what = "an amount" if classes is None else f"one of {len(classes)} classes"
     lead = [
-        f"Each row gets {what}, from windows of up to {model.window_:.3g}.",
+        f"Each row gets {what}, from windows of up to {model.window_:g}.",
         "It never reads a row's future." if model.causal else "It reads before and after each row.",
     ]
     sections = [held_out_section(held_out)] if held_out else []

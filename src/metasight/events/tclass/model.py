@@ -14,6 +14,7 @@ from metasight.errors import InputError, unknown_name
 from metasight.events.channels import Centred, Source
 from metasight.events.conditions.plan import as_list
 from metasight.events.estimator import SeriesClassifier, check_count
+from metasight.events.familiarity import Reference
 from metasight.events.kinds.registry import kind_of
 from metasight.events.spaces import Space, sources_of
 from metasight.events.tclass.attributes import Points, attribute_table, points_of
@@ -95,12 +96,13 @@ class TClass(SeriesClassifier):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> TClass:
+        """Learn from the series `X` and their classes `y`."""
         check_count(self.voters, "voters", MAX_VOTERS)
         learner = _LEARNERS.get(self.learner) if isinstance(self.learner, str) else self.learner
         if not hasattr(learner, "fit") or not is_classifier(learner):
             raise unknown_name("learner", self.learner, [*_LEARNERS, "a scikit-learn classifier"])
         data, codes, rng = self._begin_fit(X, y)
-        self.spaces_ = self._spaces(data)
+        self.spaces_, self.reference_ = self._spaces(data), Reference.of_cases(data)
         found = points_of(self.spaces_, data, self.relative_time)
         self.voters_ = [self._voter(found, codes, learner, own) for own in rng.spawn(self.voters)]
         return self
@@ -111,7 +113,8 @@ class TClass(SeriesClassifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's share of the votes."""
-        data = self.conform(X)
+        data = self._screened(X)
+        data = self.layout_.at_pace(data)
         found = points_of(self.spaces_, data, self.relative_time)
         votes = [voter.votes(found, len(data), len(self.classes_)) for voter in self.voters_]
         return np.mean(votes, axis=0)

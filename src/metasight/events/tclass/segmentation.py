@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.cluster import KMeans
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -38,12 +38,17 @@ def _measure(name: str) -> int:
     return _MEASURES[name]
 
 
-class Segmentation(TransformerMixin, BaseEstimator):
+class Segmentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Fitted: `centroids_`, in the points' own units, and `scale_`, which divides distances."""
 
     membership: str
     standardize: bool
     centroids_: np.ndarray
+    notes: tuple[str, ...] = ()
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.centroids_)
 
     def predict(self, points: Any) -> np.ndarray:
         """The region of each point. A tie goes to the earlier centroid."""
@@ -74,7 +79,6 @@ class Segmentation(TransformerMixin, BaseEstimator):
         points = validate_data(self, points, dtype=float)
         varies = (np.ptp(points, axis=0) > 0) & self.standardize
         self.scale_ = np.where(varies, points.std(axis=0), 1.0)
-        self.notes: tuple[str, ...] = ()
         return points
 
     def _scaled(self, points: np.ndarray) -> np.ndarray:
@@ -94,6 +98,7 @@ class DirectedSegmentation(Segmentation):
     centroids : skip the search, and take these.
     standardize : measure distance in standard deviations of each parameter.
     membership : "relative" or "binary"; see `locate`.
+    random_state : the seed.
 
     Fitted: `centroids_`, `classes_`, `counts_` (class, region) and `disparity_`.
     """
@@ -121,7 +126,8 @@ class DirectedSegmentation(Segmentation):
 
     def fit(self, points: Any, y: Any) -> Self:
         points = self._begin_fit(points)
-        if np.shape(y) != (len(points),):
+        y = np.asarray(y)
+        if y.shape != (len(points),):
             raise InputError(f"Give one label for each of the {len(points):,} points.")
         self.classes_, codes = np.unique(y, return_inverse=True)
         if self.centroids is None:
@@ -158,7 +164,13 @@ class DirectedSegmentation(Segmentation):
 
 
 class UndirectedSegmentation(Segmentation):
-    """k-means, which ignores the labels. The other parameters are `DirectedSegmentation`'s."""
+    """k-means, which ignores the labels.
+
+    Parameters
+    ----------
+    n_centroids : how many regions.
+    standardize, membership, random_state : see `DirectedSegmentation`.
+    """
 
     def __init__(
         self,

@@ -41,11 +41,11 @@ class RecordingEstimator(StoredEstimator):
             a label per recording; or a DataFrame of intervals with start, end and label.
         groups : each recording's subject, by default the one that `read_recordings` found.
         """
-        data = self._begin(as_recordings(X), groups)
+        data = self._begin(X, y, groups)
         # Recordings differ in length, so only their steps can show another unit of time.
         self.layout_ = replace(self.layout_, span=0.0)
         targets, classes = self._targets(labels_by_row(y, data))
-        self.model_, note = fit_timeline(
+        self.model_, notes = fit_timeline(
             data,
             self.layout_,
             targets,
@@ -55,7 +55,7 @@ class RecordingEstimator(StoredEstimator):
             rng=generator(self.random_state),
             n_jobs=self.n_jobs,
         )
-        self.columns_, self.notes = {}, (*self.notes, note)
+        self.columns_, self.notes_ = {}, (*self.notes_, *notes)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -104,7 +104,7 @@ class RecordingEstimator(StoredEstimator):
         raise NotImplementedError
 
     def _as_series(self, X: Any) -> SeriesSet:
-        return X
+        return as_recordings(X)
 
     def _conform(self, X: Any) -> SeriesSet:
         check_is_fitted(self)

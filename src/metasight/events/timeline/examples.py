@@ -4,24 +4,28 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from metasight.events.conditions.search import spread_sample
 from metasight.events.timeline.measures import Measures
 from metasight.events.timeline.scan import Scan, Stretch, blocks
 from metasight.events.timeline.tracks import Tracks
-from metasight.io.series.seriesset import SeriesSet
+from metasight.io.series.seriesset import SeriesSet, frames_of
 
 # Moments are chosen in runs of this many, on which smoothing can be tried.
 _RUN = 128
 # How another subject might differ: in tempo, in each channel's gain, and in its offset as a share
 # of its spread. These are standard deviations, the first two of logarithms.
 _TEMPO, _GAIN, _OFFSET = 0.15, 0.2, 0.25
+# Levels drift over about this many cells, which is far longer than any window.
+_PIECE = 512
 
 
 class Version(NamedTuple):
-    """A copy of the recordings: `varied` as another subject's, or sampled `lag` times slower."""
+    """A copy of the recordings, sampled `lag` times slower. With a `drift` for each source, it is
+    varied as another subject's or another day's might be."""
 
-    varied: bool = False
+    drift: np.ndarray | None = None
     lag: int = 1
 
 
@@ -79,10 +83,13 @@ def examples_of(
         if not len(wanted):
             continue
         values, places = tracks.values(data, stretch.rows), stretch.places
-        if version.varied:
+        if version.drift is not None:
             values, tempo = _varied(values, rng), np.exp(rng.normal(0, _TEMPO))
             places = places * tempo
             wanted = np.unique((wanted * tempo).astype(np.int64))
+            knots = np.arange(0, places[-1] + _PIECE * tracks.hop, _PIECE * tracks.hop)
+            for row, size in zip(values, version.drift, strict=True):
+                row += np.interp(places, knots, rng.normal(0, size, len(knots)))
         thin = Stretch(0, slice(0, None), places[:: version.lag])
         values = values[:, :: version.lag]
         scan = Scan(tracks, measures, wanted=wanted)
@@ -90,6 +97,18 @@ def examples_of(
             now, found = scan.feed(values[:, rows], part, final=rows.stop == len(thin.places))
             parts.append(Examples(found.T, label_rows(stretch, places, now, tracks.hop)))
     return Examples.joined(parts)
+
+
+def drift_of(data: SeriesSet, tracks: Tracks, codes: np.ndarray) -> np.ndarray:
+    """How far each source's level differs between times or recordings of one class."""
+    within = frames_of(np.zeros_like(data.lengths), data.lengths)
+    piece = np.cumsum(within % (_PIECE * tracks.hop) == 0)
+    step = 1 + len(codes) // 2**18
+    rows = pd.DataFrame(tracks.values(data, slice(None, None, step)).T)
+    known = codes[::step] >= 0
+    rows, piece, codes = rows[known], piece[::step][known], codes[::step][known]
+    levels = rows.groupby([codes, piece]).transform("mean") - rows.groupby(codes).transform("mean")
+    return levels.std(ddof=0).fillna(0).to_numpy()
 
 
 def _varied(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:

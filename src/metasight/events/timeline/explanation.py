@@ -172,7 +172,8 @@ class _Evidence:
         rows = [row for row in np.argsort(-np.abs(values), kind="stable")[:top] if values[row]]
         by_channel = dict.fromkeys(self.data.channels, 0.0)
         for at, total in enumerate(np.bincount(model.measures.table[:, SOURCE], values).tolist()):
-            by_channel[model.tracks.sources[at].channel] += total
+            for name in (inputs := model.tracks.sources[at].inputs):
+                by_channel[name] += total / len(inputs)
         baseline = float(trees.start @ contrast)
         return SpellExplanation(
             **head,

@@ -9,14 +9,20 @@ from metasight.compiled import thread_map
 from metasight.errors import InputError
 from metasight.events.familiarity import MOST_EXAMPLES, Reference
 from metasight.events.intervals import error_quantiles
-from metasight.events.timeline.examples import Examples, Version, chosen_moments, examples_of
+from metasight.events.timeline.examples import (
+    Examples,
+    Version,
+    chosen_moments,
+    drift_of,
+    examples_of,
+)
 from metasight.events.timeline.measures import DEEPEST_LEVEL, LEVEL, Measures
 from metasight.events.timeline.model import TimelineModel, pieces_of
 from metasight.events.timeline.scan import stretches
 from metasight.events.timeline.smoothing import Smoother, sharpened
 from metasight.events.timeline.tracks import Tracks
 from metasight.events.timeline.trees import Trees
-from metasight.events.timeline.units import Runs, Units
+from metasight.events.timeline.units import BLOCKS, Runs, Units
 from metasight.io.series.layout import Layout
 from metasight.io.series.seriesset import SeriesSet
 
@@ -30,7 +36,7 @@ _LEVELS = (2, 4, 6)
 _MOST_MOMENTS, _TUNING_MOMENTS, _MOST_MEASURES = 12_000, 3_000, 3_000
 _TREES, _ROUNDS, _TUNING_ROUNDS = 500, (60, 250), 40
 _FOLDS = 3
-# A wider window or varied copies must lower the held-out loss by this factor.
+# A wider window, or doing without varied copies, must lower the held-out loss by this factor.
 _BETTER = 0.97
 _TRUST = (0.125, 0.25, 0.5, 1.0, 2.0)
 _SHARPNESS = np.geomspace(0.02, 2, 30)
@@ -57,23 +63,28 @@ def fit_timeline(
     causal: bool,
     rng: np.random.Generator,
     n_jobs: int | None,
-) -> tuple[TimelineModel, str]:
-    """The model, and a note on what was chosen. `targets` has a class or -1 for each row, or
+) -> tuple[TimelineModel, list[str]]:
+    """The model, and notes on what was chosen. `targets` has a class or -1 for each row, or
     without `classes` an amount or NaN."""
     fit = _Fit(data, layout, targets, classes, window, causal, rng, n_jobs)
-    best = fit.trial(fit.levels[0], varied=False)
+    best = fit.trial(fit.levels[0], varied=True)
     for level in fit.levels[1:]:
-        if (trial := fit.trial(level, varied=False)).loss < _BETTER * best.loss:
+        if (trial := fit.trial(level, varied=True)).loss < _BETTER * best.loss:
             best = trial
-    if (trial := fit.trial(best.level, varied=True)).loss < _BETTER * best.loss:
+    if (trial := fit.trial(best.level, varied=False)).loss < _BETTER * best.loss:
         best = trial
     model = fit.final(best)
     unit = "" if layout.timed else " frames"
-    note = (
-        f"Decides every {fit.tracks.hop * layout.pace:.3g}{unit} from windows of up to "
-        f"{model.window:.3g}{unit}, tuned on held-out {fit.units.kind}."
-    )
-    return model, note
+    notes = [
+        f"Decides every {fit.tracks.hop * layout.pace:g}{unit} from windows of up to "
+        f"{model.window:g}{unit}, tuned on held-out {fit.units.kind}."
+    ]
+    if fit.units.kind == BLOCKS:
+        notes.append(
+            "No recording could be held out whole, so the probabilities hold for these "
+            "recordings' subjects only. Add other subjects of each class."
+        )
+    return model, notes
 
 
 class _Fit:
@@ -102,9 +113,10 @@ class _Fit:
         self.own = self._examples(Version())
         # A copy at half the rate keeps the trees from leaning on detail that a slower sensor lacks.
         lag = 2 if layout.timed else 1
+        drift = drift_of(data, self.tracks, self.codes) * bool(self.count)
         self.versions = {
             False: [Version(lag=2)] if layout.timed else [],
-            True: [Version(True), Version(True), Version(True, lag)],
+            True: [Version(drift), Version(drift), Version(drift, lag)],
         }
         self.taught: dict[bool, Examples] = {}
         self.units = Units.of(data, self.codes, _FOLDS, rng)

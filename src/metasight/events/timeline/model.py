@@ -105,7 +105,8 @@ class TimelineModel:
 
     @cached_property
     def used(self) -> set[str]:
-        return {self.tracks.sources[at].channel for at in np.unique(self.measures.table[:, SOURCE])}
+        sources = (self.tracks.sources[at] for at in np.unique(self.measures.table[:, SOURCE]))
+        return {name for source in sources for name in source.inputs}
 
 
 def pieces_of(

@@ -6,7 +6,7 @@ import numpy as np
 
 from metasight.compiled import kernel
 from metasight.errors import InputError
-from metasight.events.channels import Channel, Symbol
+from metasight.events.channels import Channel, Symbol, magnitudes
 from metasight.events.spaces import sources_of
 from metasight.io.series.seriesset import SeriesSet
 
@@ -34,7 +34,9 @@ class Tracks:
 
     @classmethod
     def of(cls, data: SeriesSet, hop: int) -> Tracks:
-        sources = [source for part in sources_of(data) for source in part]
+        numeric, symbols, facts = sources_of(data)
+        joined = magnitudes([source.channel for source in numeric])
+        sources = [*numeric, *joined, *symbols, *facts]
         powers = np.linspace(0, np.log2(hop), 3 if hop < 64 else 5).round()
         scales = tuple(sorted({2 ** int(power) for power in powers}))
         kept, centres, heights = [], [], []

@@ -9,6 +9,7 @@ import pandas as pd
 from metasight.events.folds import balanced_folds
 from metasight.io.series.seriesset import SeriesSet, frames_of
 
+BLOCKS = "blocks of time"
 # Blocks for each fold, so that a class that fills one part of a recording is in several.
 _BLOCKS_PER_FOLD = 2
 # The gap is a usual spell long, but at most this share of a block.
@@ -66,9 +67,7 @@ class Units:
         spell = np.median(Runs.of(codes, data.offsets).lengths)
         gap = int(min(spell, _WIDEST_GAP * np.median(data.lengths) / blocks))
         names = [f"block {number + 1}" for number in range(blocks)]
-        return cls(
-            "blocks of time", names, unit, _folds(_counts(unit, codes, classes), folds, rng), gap
-        )
+        return cls(BLOCKS, names, unit, _folds(_counts(unit, codes, classes), folds, rng), gap)
 
     @property
     def folds(self) -> list[int]:

@@ -146,7 +146,7 @@ def _mark(
             labels[own][low : high[0] if high else None] = values.iloc[row]
 
 
-def _times_like(starts: pd.Index, column: str, data: SeriesSet) -> np.ndarray:
+def _times_like(starts: pd.Index, column: object, data: SeriesSet) -> np.ndarray:
     """Each row's time, counted as the intervals count it."""
     if data.times is None or (named("rows", column) and starts.dtype.kind in "iu"):
         if starts.dtype.kind in "Mm":

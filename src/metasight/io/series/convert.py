@@ -159,13 +159,20 @@ def _case_array(case: Any, number: int) -> np.ndarray:
             f"The channels of case '{number}' differ in length. Fill the shorter with NaN."
         ) from None
     if array.ndim not in (1, 2):
-        raise InputError(f"Case '{number}' has {array.ndim} dimensions. {_FORMS}")
+        raise InputError(
+            f"Case '{number}' has {array.ndim} dimensions. Reshape your data. {_FORMS}"
+        )
     return np.atleast_2d(array)
 
 
 def _from_block(block: np.ndarray, channels: Sequence[str] | None) -> SeriesSet:
     if block.ndim not in (2, 3):
         raise InputError(f"X has {block.ndim} dimension(s). {_FORMS}")
+    if not block.shape[-1]:
+        raise InputError(
+            f"X has 0 feature(s) (shape={block.shape}) while a minimum of 1 is required. "
+            "Give each case at least one frame."
+        )
     block = block[:, None] if block.ndim == 2 else block
     cases, count, frames = block.shape
     values = block.transpose(1, 0, 2).reshape(count, cases * frames)

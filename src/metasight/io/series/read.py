@@ -154,7 +154,7 @@ def _from_tables(files: Files, request: _Request, per_row: bool | None) -> Serie
             roles[role] = False
     if kept_apart and not roles["target"] and not by_name("target", table):
         roles["target"] = False
-    origin = Origin(paths.short_names(names), file_of_row, classes and classes.place)
+    origin = Origin(paths.short_names(names), file_of_row, classes.place if classes else None)
     wanted: dict[str, Any] = {
         "drop": request.drop,
         "keep": request.keep,
@@ -203,7 +203,7 @@ def _with_labels(
     table = pd.concat(tables.values())
     group = request.group or annotations.subject_column(table, series)
     with naming(next(iter(tables))):
-        if group in table and data.groups is None and request.group is not False:
+        if group and group in table and data.groups is None and request.group is not False:
             groups = label_array(annotations.labels_by_case(table, series, group))
             data = replace(data, groups=groups, notes=(*data.notes, group_note(group)))
             table = table.drop(columns=group)

@@ -248,7 +248,9 @@ def channel_values(column: pd.Series) -> tuple[np.ndarray, Levels]:
     """A column as numbers (dates in days), or as codes and the symbols that they stand for."""
     kind = column.dtype.kind
     if kind == "c":
-        raise InputError(f"Channel {column.name!r} is complex. Split it into two real ones.")
+        raise InputError(
+            f"Complex data not supported. Split channel {column.name!r} into two real ones."
+        )
     if kind in "Mm":
         since = comparable(pd.Index(column))
         return seconds(since - np.datetime64(0, "s") if kind == "M" else since) / 86_400, None
