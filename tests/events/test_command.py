@@ -1,12 +1,16 @@
 import csv
 import io
 import json
+import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from events.cases import late_peak, long_table
 from typer.testing import CliRunner
 
+from metasight import events
 from metasight.cli.events import app
 from metasight.errors import InputError
 
@@ -74,3 +78,13 @@ def test_cross_validation_by_group(files):
 def test_data_is_never_overwritten(files):
     with pytest.raises(InputError, match="not a model"):
         run("fit", files[0], "--out", files[0])
+
+
+def test_predicting_loads_none_of_the_slow_libraries(tmp_path):
+    X, y = late_peak(8)
+    events.EventClassifier(scales=[3]).fit(X, y).save(tmp_path / "model.npz")
+    long_table(X, y).to_csv(tmp_path / "new.csv", index=False)
+    words = ["-X", "importtime", "-m", "metasight", "events", "predict", "model.npz", "new.csv"]
+    done = subprocess.run([sys.executable, *words], cwd=tmp_path, capture_output=True, text=True)
+    assert "Accuracy: 1.000" in done.stdout
+    assert not re.findall(r"sklearn|lightgbm|matplotlib|scipy\.special", done.stderr)

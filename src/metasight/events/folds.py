@@ -1,9 +1,24 @@
-"""Folds that keep each subject whole, for tuning inside a fit and for testing one."""
+"""Samples that keep the rare classes, and folds that keep each subject whole."""
 
 import numpy as np
 import pandas as pd
 
-from metasight.events.conditions.search import shuffled_ranks
+from metasight.metrics import rank_in_class
+
+
+def spread_sample(codes: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Up to `size` cases in order, with small classes kept whole for as long as possible."""
+    if len(codes) <= size:
+        return np.arange(len(codes))
+    return np.sort(np.argsort(shuffled_ranks(codes, rng), kind="stable")[:size])
+
+
+def shuffled_ranks(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each case's place in a shuffle of its class."""
+    order = np.argsort(rng.random(len(codes)))
+    ranks = np.empty(len(codes), dtype=np.int64)
+    ranks[order] = rank_in_class(codes[order])
+    return ranks
 
 
 def subject_folds(

@@ -30,6 +30,8 @@ KIND, VERSION = "event classifier", 2
 _TABLE = ("space_of", "parameters", "bounds", "counts")
 _SCORER = ("weights", "intercept", "support", "sizes", "seen")
 
+# As an alias, this loads the timeline's code only for a timeline.
+type Model = CaseModel | TimelineModel
 type Arrays = dict[str, np.ndarray]
 
 
@@ -37,7 +39,7 @@ type Arrays = dict[str, np.ndarray]
 class Stored:
     """A fitted model with its estimator's parameters, the reader's choices and the notes."""
 
-    model: CaseModel | TimelineModel
+    model: Model
     settings: dict[str, Any]
     columns: dict[str, str]
     notes: tuple[str, ...]
@@ -97,7 +99,7 @@ def load(path: str | os.PathLike[str]) -> Stored:
         reference, amounts = record("reference", Reference), record("amounts", Amounts)
         _check_shared(layout, classes, reference, amounts)
         outputs = 1 if classes is None else len(classes)
-        model: CaseModel | TimelineModel
+        model: Model
         if "timeline" in header:
             makers = {"tracks": Tracks, "measures": Measures, "trees": Trees, "smoother": Smoother}
             parts = {name: record(name, make) for name, make in makers.items()}

@@ -9,9 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 from metasight.events import familiarity, slower
 from metasight.events.conditions.condition import Condition
 from metasight.events.conditions.scorer import Scorer
-from metasight.events.conditions.search import CandidatePool, draw_pool, spread_sample
+from metasight.events.conditions.search import CandidatePool, draw_pool
 from metasight.events.estimator import StoredEstimator, check_count
 from metasight.events.explanation import Explanation
+from metasight.events.folds import spread_sample
 from metasight.events.intervals import Amounts
 from metasight.events.model import CaseModel
 from metasight.io.series.convert import as_one_series

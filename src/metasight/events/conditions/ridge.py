@@ -15,11 +15,9 @@ from metasight.events.conditions.search import (
     CandidatePool,
     class_hits,
     disparities,
-    shuffled_ranks,
-    spread_sample,
     winners,
 )
-from metasight.events.folds import can_hold_out, subject_folds
+from metasight.events.folds import can_hold_out, shuffled_ranks, spread_sample, subject_folds
 from metasight.io.series.seriesset import SeriesSet
 
 _PENALTIES = np.array([0.01, 0.1, 0.5])

@@ -13,9 +13,9 @@ from metasight.events.conditions.copies import MILD, with_copies
 from metasight.events.conditions.drawing import draw
 from metasight.events.conditions.plainness import of_conditions
 from metasight.events.conditions.plan import Plan, make_plan
+from metasight.events.folds import spread_sample
 from metasight.events.spaces import events_of
 from metasight.io.series.seriesset import SeriesSet
-from metasight.metrics import rank_in_class
 
 MAX_CONDITIONS = 50_000
 # How many candidates compete for each place.
@@ -72,21 +72,6 @@ def draw_pool(
     return CandidatePool(
         plan, candidates, sample, draw_rivals(len(candidates.table), places, rivals, rng)
     )
-
-
-def spread_sample(codes: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """Up to `size` cases in order, with small classes kept whole for as long as possible."""
-    if len(codes) <= size:
-        return np.arange(len(codes))
-    return np.sort(np.argsort(shuffled_ranks(codes, rng), kind="stable")[:size])
-
-
-def shuffled_ranks(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each case's place in a shuffle of its class."""
-    order = np.argsort(rng.random(len(codes)))
-    ranks = np.empty(len(codes), dtype=np.int64)
-    ranks[order] = rank_in_class(codes[order])
-    return ranks
 
 
 def draw_candidates(

@@ -20,9 +20,9 @@ from metasight.events.conditions.search import (
     disparities,
     draw_candidates,
     draw_rivals,
-    spread_sample,
     winners,
 )
+from metasight.events.folds import spread_sample
 from metasight.events.kinds.registry import POSITION, TIME, Events
 from metasight.events.spaces import events_of
 from metasight.io.series.rates import thinned

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from metasight.events.conditions.search import spread_sample
+from metasight.events.folds import spread_sample
 from metasight.events.timeline.measures import Measures
 from metasight.events.timeline.scan import Scan, Stretch, blocks
 from metasight.events.timeline.tracks import Tracks
