@@ -298,3 +298,19 @@ def test_the_unit_of_a_channel_that_is_mostly_off_is_doubted():
     light = on * np.random.default_rng(0).normal(400, 20, len(on))
     model = events.RecordingClassifier().fit(light, on)
     assert model.familiar([light, light * 9.81, light / 9.81]).tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize("factor", [1e-3, 1e3, 1e9])
+def test_times_in_another_unit_are_converted(model, factor):
+    case = TEST.X[0]
+    with pytest.warns(UserWarning, match="times were multiplied"):
+        found = model.predict(case.set_axis(case.index * factor))
+    assert (found == model.predict(case)).mean() > 0.99
+
+
+@pytest.mark.filterwarnings("ignore:Frames are")
+@pytest.mark.parametrize("seconds", [60, 86_400])
+def test_times_in_minutes_or_days_are_doubted(model, seconds):
+    case = TEST.X[0]
+    doubts = model.doubts(case.set_axis(case.index / seconds))
+    assert "Check the unit of its times" in doubts.reason[0]

@@ -17,7 +17,7 @@ from metasight.events.timeline.smoothing import Smoother
 from metasight.events.timeline.tracks import Tracks
 from metasight.events.timeline.trees import Trees
 from metasight.events.timeline.units import Runs
-from metasight.io.series.layout import Layout
+from metasight.io.series.layout import OTHER_UNIT, Layout
 from metasight.io.series.rates import resampled
 from metasight.io.series.seriesset import SeriesSet, frames_of, offsets_of
 
@@ -95,6 +95,10 @@ class TimelineModel:
         found = [
             Doubt(case, "", f"is sampled {lag[case]:.2g} times slower than in training")
             for case in np.flatnonzero(lag > _SLOWEST * self.layout.slowest).tolist()
+        ]
+        found += [
+            Doubt(case, "", f"has {1 / lag[case]:,.0f} times the rate. Check the unit of its times")
+            for case in np.flatnonzero(lag < 1 / OTHER_UNIT).tolist()
         ]
         found += self.reference.silent(data, self.used, profiles(data))
         pieces, cases = pieces_of(data, self.piece / lag, _JUDGED_PIECES)

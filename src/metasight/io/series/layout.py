@@ -15,9 +15,9 @@ from metasight.io.series.long import from_long, is_long
 from metasight.io.series.rates import SAME_RATE, paces, resampled, slowness
 from metasight.io.series.seriesset import Levels, SeriesSet, default_names
 
-_OTHER_UNIT = 20
+OTHER_UNIT = 20
 # Seconds, milliseconds, microseconds and nanoseconds differ by powers of this.
-_PREFIX = 1_000
+_PREFIX, _STEPS_FOR_A_UNIT = 1_000, 16
 # With fewer than a quarter of the frames, too little is left of what a model looks for.
 MAX_SLOWNESS = 4.4
 # Training cases are not filled up with more frames than this for each that they have.
@@ -132,7 +132,11 @@ class Layout:
             # The model counts frames, whatever time they take.
             return data if data.step == 1 else replace(data, unit=data.unit / data.step)
         ratios = np.array([data.step / self.step, _span(data) / (self.span or np.nan)])
-        if ratios[1] > 0 and ((ratios > _OTHER_UNIT).all() or (ratios < 1 / _OTHER_UNIT).all()):
+        other = ratios[1] > 0 and ((ratios > OTHER_UNIT).all() or (ratios < 1 / OTHER_UNIT).all())
+        if self.timed and not self.span and data.lengths.max() >= _STEPS_FOR_A_UNIT:
+            # Recordings have any length, so their steps alone must show it.
+            other = max(ratios[0], 1 / ratios[0]) > _PREFIX / MAX_SLOWNESS
+        if other:
             unit = float(_PREFIX) ** -round(np.log(ratios[0]) / np.log(_PREFIX))
             unit = unit if self.timed and 1 / MAX_SLOWNESS < ratios[0] * unit < MAX_SLOWNESS else 1
             warnings.warn(
