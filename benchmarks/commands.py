@@ -64,6 +64,9 @@ def start_up(folder):
     peer = fastest(sys.executable, "-c", "import pymfe.mfe", times=5)
     row = {"--help s": fastest(*COMMAND, "--help"), "first advise s": cold, "warm advise s": warm}
     show("Start-up, 1,000 x 20", [row | {"import pymfe.mfe s": peer, "ratio": warm / peer}])
+    run(*COMMAND, "describe", small)
+    warm = fastest(*COMMAND, "describe", small, times=5)
+    show("The same for describe", [{"warm describe s": warm, "ratio": warm / peer}])
 
 
 def seconds_of(call):

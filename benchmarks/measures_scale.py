@@ -1,4 +1,5 @@
-"""Time and peak memory of `describe` on large generated tables, and the gain from two threads.
+"""Time and peak memory of `describe` on large generated tables, its growth with the columns,
+and the gain from two threads.
 
     python benchmarks/measures_scale.py [--pymfe]
 
@@ -6,6 +7,7 @@ Each size runs in a new process, whose peak includes the imports and the table i
 """
 
 import argparse
+import re
 import resource
 import time
 import warnings
@@ -16,7 +18,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from metasight.measures.describe import describe
-from metasight.measures.registry import PAPER
+from metasight.measures.registry import PAPER, measures
 
 SIZES = [
     (20_000, 20, "paper"),
@@ -24,6 +26,7 @@ SIZES = [
     (1_000_000, 50, "pymfe"),
     (200, 20_000, "pymfe"),
 ]
+NO_PAIRS = [m.name for m in measures() if m.family in PAPER and not re.search("[dp]²", m.cost)]
 TITLES = {"paper": "paper's six", "pymfe": "all nine"}
 
 
@@ -55,6 +58,26 @@ def cost(tool, rows, columns, families):
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 
 
+def growth(rows):
+    """CPU seconds at 200 and 2,000 columns, and the growth with and without pairs."""
+    found = []
+    for columns in (200, 2_000):
+        X, y = table(rows, columns)
+        found.append([timed(X, y, names) for names in (PAPER, NO_PAIRS)])
+    (narrow, narrow_rest), (wide, wide_rest) = found
+    cells = f"{narrow:.2f} | {wide:.1f} | {wide / narrow:.0f} | {wide_rest / narrow_rest:.0f}"
+    print(f"| {rows:,} | {cells} |", flush=True)
+
+
+def timed(X, y, names):
+    seconds = []
+    while len(seconds) < 3 and sum(seconds) < 1:
+        start = time.process_time()
+        describe(X, y, measures=names, n_jobs=1)
+        seconds.append(time.process_time() - start)
+    return min(seconds)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pymfe", action="store_true", help="also run pymfe on 20,000 x 20")
@@ -67,6 +90,11 @@ def main():
             seconds, peak = pool.submit(cost, tool, rows, columns, families).result()
         cells = f"{tool.__name__} | {rows:,} x {columns:,} | {TITLES[families]}"
         print(f"| {cells} | {seconds:.1f} | {peak:.2f} |", flush=True)
+
+    print("\n| Rows | 200 columns (s) | 2,000 (s) | Growth | Without column pairs |")
+    print("|--:|--:|--:|--:|--:|")
+    for rows in (500, 2_000):
+        growth(rows)
 
     print("\n| 20,000 x 20 | One thread (s) | Two | Gain | Identical |\n|---|--:|--:|--:|---|")
     X, y = table(20_000, 20)

@@ -49,6 +49,13 @@ def compare(X, y, families):
         return ours, np.nan
 
 
+def warm_up():
+    """Load each tool's code for numbers and for categories."""
+    X, y = pd.DataFrame(np.eye(40, 3)), pd.Series(np.arange(40) % 3)
+    compare(X, y, PYMFE)
+    compare(X.assign(kind=pd.Categorical(list("abcd") * 10)), y.astype("category"), PYMFE)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", type=Path)
@@ -61,14 +68,13 @@ def main():
     listed = listed[:: given.every].query("rows <= @given.max_rows")
     jobs = {"paper's six": PAPER, "all nine": PYMFE, **{family: [family] for family in PYMFE}}
 
+    warm_up()
     ratios = {job: [] for job in jobs}
     print("| Table | Shape | Six: ours (s) | pymfe | Ratio | Nine: ours (s) | pymfe | Ratio |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
-    for at, name in enumerate(listed["name"]):
+    for name in listed["name"]:
         frame = pd.read_parquet(given.tables / f"{name}.parquet")
         X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
-        if at == 0:
-            compare(pd.DataFrame(np.eye(40, 3)), pd.Series(np.arange(40) % 3), PYMFE)
         cells = [name, f"{len(X)} x {X.shape[1]}"]
         for job, families in jobs.items():
             if len(families) > 1 or len(X) <= given.family_rows:
