@@ -30,7 +30,6 @@ floating-point warnings are off, and a result that is not finite counts as undef
 import inspect
 import math
 import pkgutil
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial, wraps
@@ -41,6 +40,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metasight.errors import InputError
+from metasight.measures.streams import generator
 
 PAPER = ("general", "statistical", "info-theory", "concept", "model-based", "landmarking")
 PYMFE = (*PAPER, "clustering", "complexity", "itemset")
@@ -84,7 +84,7 @@ class Node:
         return lambda known: (known[only],) if only else ()
 
     def _read_with_generator(self, known: dict[str, Any]) -> list[Any]:
-        make_rng = partial(np.random.default_rng, [known["seed"], zlib.crc32(self.name.encode())])
+        make_rng = partial(generator, known["seed"], self.name)
         return [
             make_rng() if name == "rng" else make_rng if name == "make_rng" else known[name]
             for name in self.inputs

@@ -62,6 +62,8 @@ def in_blocks(values: np.ndarray, size: int, multiple: int) -> np.ndarray:
     `multiple` of columns."""
     width, rows = values.shape
     whole, rest = divmod(rows, size)
+    if not width:
+        return np.empty((whole + (rest > 0), 0), values.dtype)
     blocks = np.zeros((whole + (rest > 0), -(-width // multiple) * multiple, size), values.dtype)
     if whole:
         blocks[:whole, :width] = (
