@@ -9,8 +9,10 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, event
+from llvmlite import ir
+from numba.core import caching, cgutils, event
 from numba.core.runtime import rtsys
+from numba.extending import intrinsic, overload
 lazy import loky
 
 from metasight.errors import InputError
@@ -39,6 +41,29 @@ class _Cache(caching.FunctionCache):
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
+
+
+def prefetch(address: np.int64) -> None:
+    """In a kernel, start loading this memory into the cache. A wrong address does no harm."""
+
+
+@overload(prefetch)
+def _compiled_prefetch(address: int) -> Any:
+    def compiled(address: int) -> None:
+        _prefetch_instruction(address)  # type: ignore[call-arg]
+
+    return compiled
+
+
+@intrinsic
+def _prefetch_instruction(typing: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        # To be read, kept in every level of the cache, and data rather than code.
+        given = builder.inttoptr(arguments[0], cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in given])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch"), given)
+
+    return numba.void(numba.int64), emit
 
 
 def frozen(array: np.ndarray) -> np.ndarray:

@@ -209,6 +209,16 @@ def test_every_split_of_the_tree_is_a_best_one(classes, criterion, min_leaf):
     np.testing.assert_allclose(grown.gains / grown.gains.sum(), gains / gains.sum(), atol=1e-9)
 
 
+def test_a_tree_too_large_for_the_cache_is_grown_alike():
+    X, y = blobs(400, 4, 3)
+    narrow, wide = (
+        tree.grow(tree.presort(np.r_[X.T, np.ones((constants, 400))]), tree.Target.of(y), 0)
+        for constants in (0, 700)
+    )
+    np.testing.assert_array_equal(wide.nodes[:, : tree.BELOW], narrow.nodes[:, : tree.BELOW])
+    np.testing.assert_array_equal(wide.gains[:4], narrow.gains)
+
+
 def test_presorting_tells_apart_values_that_differ_in_their_last_bits():
     random = np.random.default_rng(0)
     values = np.array(

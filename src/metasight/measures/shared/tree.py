@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metasight.compiled import frozen, kernel, thread_map
+from metasight.compiled import frozen, kernel, prefetch, thread_map
 from metasight.measures.shared.sampling import shares_of
 
 ROW = 0xFFFFFFFF
@@ -20,6 +20,8 @@ ROW = 0xFFFFFFFF
 COLUMN, DEPTH, SIZE, CLASS, BELOW, ABOVE = range(6)
 
 _TIE = 1e-12
+# Beyond this many entries the lists leave the cache, and each short stretch would wait for memory.
+_CACHED_ENTRIES, _FETCHED_AHEAD = 2**18, 200
 # Park and Miller's random numbers.
 _MULTIPLIER, _MODULUS = 48271, 2**31 - 1
 
@@ -140,6 +142,16 @@ def _add_ranks(values: np.ndarray, column: int, row_bits: int, entries: np.ndarr
 def _entry(entries: np.ndarray, column: int, at: int) -> int:
     # Unsigned positions spare the test for negative ones.
     return entries[np.uint64(column), np.uint64(at)]
+
+
+@kernel(inline="always")
+def _fetch_ahead(entries: np.ndarray, column: int, start: int, stop: int) -> None:
+    """Ask for the two ends of the stretch in the column after next."""
+    if entries.size > _CACHED_ENTRIES:
+        first = np.int64(entries.ctypes.data) + (column + 2) * entries.strides[0]
+        prefetch(first + 8 * start)
+        for at in range(stop - 1, max(start, stop - _FETCHED_AHEAD), -8):
+            prefetch(first + 8 * at)
 
 
 @kernel
@@ -267,6 +279,7 @@ def _best_cut(
         whole += purity[totals[code]]
     best, chosen, cut, ties = -1.0, -1, 0, 0
     for column in range(len(entries)):
+        _fetch_ahead(entries, column, start, stop)
         # From the top down to the lowest value, which in a sparse column is most of the rows.
         floor = _entry(entries, column, start) | ROW
         at, entry = stop - 1, _entry(entries, column, stop - 1)
@@ -332,6 +345,7 @@ def _part(
     entries: np.ndarray, start: int, cut: int, stop: int, goes_left: np.ndarray, spare: np.ndarray
 ) -> None:
     for column in range(len(entries)):
+        _fetch_ahead(entries, column, start, stop)
         lowest, at = _entry(entries, column, start), stop - 1
         left, right = 0, stop - 1
         entry = _entry(entries, column, at)
