@@ -18,7 +18,7 @@ from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
 import metasight as ms
-from metasight import metrics
+from metasight.advisor.accuracy import score_lost
 
 PROBE_SETS = (["lda", "nb"], ["lda", "nb", "lr", "knn", "dt", "rf"])
 
@@ -55,7 +55,7 @@ def measure(path, learners):
 
 def main():
     folder, advisor = Path(sys.argv[1]), ms.Advisor.bundled()
-    known, learners = pd.DataFrame(advisor.subject.datasets), advisor.subject.learners
+    known, learners = pd.DataFrame(advisor.catalogue.datasets), advisor.catalogue.learners
     chosen = known.eval("rows * features").sort_values(kind="stable").index[9::18]
     paths = [folder / f"{name}.parquet" for name in known["dataset"][chosen]]
     with threadpool_limits(1):
@@ -74,7 +74,7 @@ def main():
         if name in predicted:
             error = np.nanmax(truth, axis=1) - np.minimum(predicted[name].max(axis=1), 1)
             rows[-1]["RMSE of the best AUC"] = np.sqrt(np.mean(error**2))
-            rows[-1]["lost by first pick"] = metrics.score_lost(truth, predicted[name])
+            rows[-1]["lost by first pick"] = score_lost(truth, predicted[name])
     show(f"Against one 5-fold run of the ten learners, on {len(paths)} tables", rows)
 
 

@@ -15,7 +15,7 @@ from advice_quality import is_set_aside
 from markdown import show
 
 import metasight as ms
-from metasight.metrics import score_lost
+from metasight.advisor.accuracy import score_lost
 
 
 def main():

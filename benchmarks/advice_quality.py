@@ -14,10 +14,11 @@ from markdown import show
 from sklearn.pipeline import make_pipeline
 
 import metasight as ms
-from metasight import metrics
-from metasight.advisor.experience import gather
+from metasight.advisor.accuracy import r2, rmse, score_lost
 from metasight.advisor.model import Model
 from metasight.advisor.predictor import Predictor
+from metasight.advisor.training_set import gather
+from metasight.folds import lineage_splits
 from metasight.study.experiment import PAPER_LEARNERS
 from metasight.study.fold import paper_models
 
@@ -32,11 +33,11 @@ def is_set_aside(lineages):
 def accuracy(truth, predicted, three):
     bounded = np.clip(predicted, 0, 1)
     return {
-        "RMSE (svm, rf, mlp)": metrics.rmse(truth, bounded)[three].mean(),
-        "R² (svm, rf, mlp)": metrics.r2(truth, bounded)[three].mean(),
-        "R² (all ten)": metrics.r2(truth, bounded).mean(),
-        "lost by first pick": metrics.score_lost(truth, predicted),
-        "lost by best of three": metrics.score_lost(truth, predicted, picks=3),
+        "RMSE (svm, rf, mlp)": rmse(truth, bounded)[three].mean(),
+        "R² (svm, rf, mlp)": r2(truth, bounded)[three].mean(),
+        "R² (all ten)": r2(truth, bounded).mean(),
+        "lost by first pick": score_lost(truth, predicted),
+        "lost by best of three": score_lost(truth, predicted, picks=3),
     }
 
 
@@ -54,10 +55,10 @@ def papers_method(traditional, scores, train, test):
     )
 
 
-def held_out(subject, known, traditional, splits):
+def held_out(catalogue, known, traditional, splits):
     found = {}
     for train, test in splits:
-        model = Model.fit(known.take(train), subject.layout, (0, 1), seed=0, folds=5)
+        model = Model.fit(known.take(train), catalogue.layout, (0, 1), seed=0, folds=5)
         forecast = model.apply(known.X[test])
         paper = papers_method(traditional, known.scores, train, test)
         always = np.nanmean(known.scores[train], axis=0)
@@ -81,8 +82,8 @@ def summary(known, found, rows, three):
     return {
         "tables": int(rows.sum()),
         **ours,
-        "paper's RMSE": metrics.rmse(truth, found["paper"][rows])[three].mean(),
-        "lost by best on average": metrics.score_lost(truth, found["always"][rows]),
+        "paper's RMSE": rmse(truth, found["paper"][rows])[three].mean(),
+        "lost by best on average": score_lost(truth, found["always"][rows]),
         **covered,
         "interval width": np.mean(high - low),
         "seconds within 2x": np.mean(np.abs(np.log2(ratios)) <= 1),
@@ -95,22 +96,22 @@ def with_probes(base, learners, splits):
     probes = [
         name for name in base.features if name.startswith(tuple(f"probe_{n}" for n in learners))
     ]
-    subject, known = gather(base, features=sizes + probes)
-    contrasts, predicted = subject.layout.contrasts(known.X), np.empty_like(known.scores)
+    catalogue, known = gather(base, features=sizes + probes)
+    contrasts, predicted = catalogue.layout.contrasts(known.X), np.empty_like(known.scores)
     for train, test in splits:
-        fitted = Predictor.fit(contrasts[train], known.scores[train], subject.layout, 0)
+        fitted = Predictor.fit(contrasts[train], known.scores[train], catalogue.layout, 0)
         predicted[test] = fitted.apply(contrasts[test]).scores
     return predicted
 
 
 def main():
     base = ms.MetaBase(sys.argv[1]) if sys.argv[1:] else ms.MetaBase.bundled()
-    subject, known = gather(base)
-    traditional = base.features.loc[subject.datasets["dataset"], ms.output_names()].to_numpy()
-    three = [subject.learners.index(name) for name in PAPER_LEARNERS]
-    splits = metrics.lineage_splits(known.lineages)
-    found = held_out(subject, known, traditional, splits)
-    rows = pd.Series(subject.datasets["rows"])
+    catalogue, known = gather(base)
+    traditional = base.features.loc[catalogue.datasets["dataset"], ms.output_names()].to_numpy()
+    three = [catalogue.learners.index(name) for name in PAPER_LEARNERS]
+    splits = lineage_splits(known.lineages)
+    found = held_out(catalogue, known, traditional, splits)
+    rows = pd.Series(catalogue.datasets["rows"])
     third = pd.qcut(rows.rank(method="first"), 3, labels=False)
     subsets = {"all": rows > 0} | {name: rows.between(*ends) for name, ends in SIZES.items()}
     subsets |= {"smallest third": third == 0, "largest third": third == 2}
@@ -118,7 +119,9 @@ def main():
         name: summary(known, found, chosen.to_numpy(), three) for name, chosen in subsets.items()
     }
     aside = is_set_aside(known.lineages)
-    once = held_out(subject, known, traditional, [(np.flatnonzero(~aside), np.flatnonzero(aside))])
+    once = held_out(
+        catalogue, known, traditional, [(np.flatnonzero(~aside), np.flatnonzero(aside))]
+    )
     columns["set aside"] = summary(known, once, aside, three)
     show(
         "Advice, by table size",

@@ -26,6 +26,8 @@ def imported_layers(node):
     """A result's notebook display may load `report`, and nothing else points up."""
     if isinstance(node, ast.FunctionDef) and node.name == "_repr_html_":
         return
+    if getattr(node, "is_lazy", 0) and [alias.name for alias in node.names] == ["notebook_view"]:
+        return
     if isinstance(node, ast.Import | ast.ImportFrom):
         base = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
         paths = (f"{base}{alias.name}".split(".") for alias in node.names)

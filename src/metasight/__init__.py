@@ -8,7 +8,7 @@ lazy from metasight.advisor.advisor import Advisor, advise
 lazy from metasight.advisor.estimators import AbstractNet, MetaFeatureCleaner
 lazy from metasight.errors import InputError
 lazy from metasight.learners.evaluate import evaluate
-lazy from metasight.learners.portfolio import make_learner
+lazy from metasight.learners.pipeline import make_learner
 lazy from metasight.measures.describe import describe
 lazy from metasight.measures.description import combine
 lazy from metasight.measures.extractor import MetaFeatureExtractor

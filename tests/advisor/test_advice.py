@@ -119,7 +119,7 @@ def test_a_saved_advisor_gives_the_same_advice(own_advisor, table_folder, tmp_pa
     )
     pd.testing.assert_frame_equal(before.scores, after.scores, check_exact=True)
     assert before.scores.index[-1] == "dt"
-    assert "t8" not in own_advisor.subject.datasets["dataset"]
+    assert "t8" not in own_advisor.catalogue.datasets["dataset"]
 
 
 @pytest.mark.parametrize("fault", ["truncated", "newer", "foreign", "shape", "pickle"])

@@ -102,11 +102,11 @@ def test_numbered_levels_stay_categories():
     ("format", "value"),
     [("", "2024-02-01T00:00:00"), ("\"dd/MM/yyyy 'at' HH\"", "01/02/2024 at 00")],
 )
-def test_a_date_is_read_by_its_format_and_then_left_out(format, value):
+def test_a_date_is_read_by_its_format_and_then_used_as_one(format, value):
     header = f"@relation r\n@attribute day date {format}\n@attribute x real\n@attribute c {{a,b}}\n"
     found = table(header + "@data\n" + f"'{value}',1.5,a\n" * 4 + "?,2,b\n")
     assert found.X["day"][0] == pd.Timestamp("2024-02-01")
-    assert "Left out 'day': a date" in prepare(found.X, found.y).notes[0]
+    assert "Learners get 'day' as calendar parts" in prepare(found.X, found.y).notes[0]
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ import pytest
 
 import metasight as ms
 from metasight import compiled
+from metasight.learners.portfolio import find_learner
 from metasight.measures import registry
 from metasight.metabase.sources import Source
 
@@ -92,7 +93,7 @@ def test_learners_that_misbehave_are_recorded_and_the_rest_finish(
         "standins.stump": "ok",
     }
     options = {"time_limit": 4, "memory_limit": 3, **QUICK}
-    built = ms.build(tmp_path / "base.db", table_folder / "t1.csv", learners=statuses, **options)
+    built = ms.build(tmp_path / "base.db", table_folder / "t1.csv", learners=[*statuses], **options)
     assert (built.done, built.failed) == (2, 5)
     assert (
         ms.MetaBase(tmp_path / "base.db").runs.set_index("learner")["status"].to_dict() == statuses
@@ -208,6 +209,31 @@ def test_a_score_is_never_stored_under_another_versions_key(table_folder, tmp_pa
     assert "another version" in built.notes[-1]
 
 
+def test_an_edit_beside_the_class_or_in_a_step_changes_the_key(tmp_path, monkeypatch):
+    source = """
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+def power(X):
+    return X ** {}
+
+class Mine(GaussianNB):
+    def fit(self, X, y):
+        return super().fit(power(X), y)
+
+steps = make_pipeline(FunctionTransformer(power), GaussianNB())
+"""
+    monkeypatch.syspath_prepend(tmp_path)
+    keys = []
+    for exponent in (2, 30, 2):
+        (tmp_path / "powers.py").write_text(source.format(exponent))
+        monkeypatch.delitem(sys.modules, "powers", raising=False)
+        keys.append([find_learner(f"powers.{name}").definition for name in ("Mine", "steps")])
+    assert keys[0] == keys[2]
+    assert not set(keys[0]) & set(keys[1])
+
+
 def test_no_limits_and_a_table_that_raises(table_folder, tmp_path, monkeypatch):
     read = Source.read
     monkeypatch.setattr(Source, "read", lambda it, to: 1 / 0 if it.name == "t1" else read(it, to))
@@ -237,7 +263,7 @@ def test_a_users_measure_is_built_trained_on_and_advised_with(small_base, table_
         expected = (table.X > 0).mean(axis=None)
         assert base.features.loc["t8", "positive_share"] == pytest.approx(expected)
         advisor = ms.Advisor().fit(base)
-        assert "positive_share" in advisor.subject.features
+        assert "positive_share" in advisor.catalogue.features
         assert advisor.advise(table.X, table.y).scores["score"].iloc[0] > 0.9
     finally:
         del registry.NODES["positive_share"]

@@ -6,7 +6,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 
 import metasight as ms
-from metasight.metrics import lineage_splits
+from metasight.folds import lineage_splits
 from metasight.study import experiment, fold
 
 RANDOM = np.random.default_rng(0)

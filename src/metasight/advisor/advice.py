@@ -1,5 +1,6 @@
 """What an advisor says of one table."""
 
+import shlex
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -7,16 +8,65 @@ import numpy as np
 import pandas as pd
 
 from metasight.errors import listing
+from metasight.metrics import title_of
 lazy from metasight.advisor.advisor import Advisor
 lazy from metasight.report.pages import notebook_view
 
 
 class Giveaway(NamedTuple):
-    """Columns from which the class can be read, and the best advice without them, if any."""
+    """Columns from which the class can be read, and the best advice without them, if any.
+
+    Those in `unused` are dates that only mark when each class was collected; no score uses them.
+    """
 
     columns: tuple[str, ...]
     learner: str | None
     score: float | None
+    unused: tuple[str, ...] = ()
+
+    @property
+    def sentence(self) -> str:
+        parts = []
+        if used := [name for name in self.columns if name not in self.unused]:
+            one = len(used) == 1
+            parts.append(f"{listing(used)} {'gives' if one else 'each give'} the target away.")
+            if self.score is not None:
+                without = "it" if one else "them"
+                parts.append(f"Without {without}, expect {self.score:.3f} ({self.learner}).")
+        if self.unused:
+            one = len(self.unused) == 1
+            parts.append(
+                f"{listing(self.unused)} only {'marks' if one else 'mark'} when each class was "
+                f"collected, and {'is' if one else 'are'} not used."
+            )
+        return " ".join([*parts, *["There is no other column."] * (self.score is None)])
+
+    @property
+    def note(self) -> str:
+        if len(self.unused) == len(self.columns):
+            return f"{self.sentence} Use keep (--keep) to override."
+        return (
+            f"{self.sentence} If that is not known at the time of prediction, leave it out with "
+            "drop (--drop)."
+        )
+
+
+class Alternative(NamedTuple):
+    """The best advice if `column` is given to `option`, which is "keep" or "groups"."""
+
+    column: str
+    option: str
+    meaning: str
+    learner: str
+    score: float
+
+    @property
+    def sentence(self) -> str:
+        flag = "--keep" if self.option == "keep" else "--group"
+        return (
+            f"{self.meaning}, expect {self.score:.3f} ({self.learner}): "
+            f"use {self.option} ({flag} {shlex.quote(self.column)})."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +74,9 @@ class Advice:
     """The expected result of 5-fold cross-validation with default settings; tuning may add to it.
 
     scores     by learner, best first: score, low and high (a 90% interval), and CPU seconds
+    best       the learner to try: the first, or with `verify` the best of those measured
+    beats_chance  False where the best score cannot be told from that of guessing
+    alternatives  the advice under another sensible reading of a column, where it differs
     embedding  the 16 abstract meta-features
     similar    the nearest known datasets in that space, one per lineage
     close      learners that could well beat the first
@@ -34,7 +87,11 @@ class Advice:
     """
 
     scores: pd.DataFrame
+    task: str
     metric: str
+    best: str
+    beats_chance: bool
+    alternatives: tuple[Alternative, ...]
     embedding: np.ndarray
     similar: pd.DataFrame
     close: tuple[str, ...]
@@ -47,37 +104,41 @@ class Advice:
 
     @property
     def metric_title(self) -> str:
-        return "AUC" if self.metric == "auc" else self.metric.replace("_", " ")
+        return title_of(self.metric)
 
     @property
     def headline(self) -> tuple[str, ...]:
         """The advice in a few sentences."""
-        first, (score, low, high, _) = self.scores.index[0], self.scores.iloc[0]
-        lines = [
-            f"Try {first} first: expect {self.metric_title} {score:.3f} "
-            f"(90% interval {low:.3f} to {high:.3f})."
-        ]
+        lines = [self._verdict()]
         if self.giveaway:
-            lines.append(giveaway_sentence(self.giveaway))
-        if self.close:
-            more = f" and {len(self.close) - 9} more" if len(self.close) > 9 else ""
-            lines.append(f"Too close to tell from it: {', '.join(self.close[:9])}{more}.")
+            lines.append(self.giveaway.sentence)
+        lines += [other.sentence for other in self.alternatives]
+        close = [name for name in (self.scores.index[0], *self.close) if name != self.best]
+        if close and self.beats_chance:
+            more = f" and {len(close) - 9} more" if len(close) > 9 else ""
+            lines.append(f"Too close to tell from it: {', '.join(close[:9])}{more}.")
         return tuple(lines)
+
+    def _verdict(self) -> str:
+        score, low, high, _ = self.scores.loc[self.best]
+        figures = f"{self.metric_title} {score:.3f} (90% interval {low:.3f} to {high:.3f})"
+        if not self.beats_chance:
+            return (
+                f"No learner can be told from chance. The best, {self.best}, has {figures}, "
+                "which luck could give on this many rows."
+            )
+        verdict = f"Try {self.best} first: expect {figures}."
+        if self.verified is not None and self.metric in self.verified:
+            measured = self.verified[self.metric].dropna()
+            if len(measured) > 1:
+                verdict += (
+                    f" It measured {measured[self.best]:.3f}, best of the {len(measured)} run."
+                )
+        return verdict
 
     def __repr__(self) -> str:
         notes = (f"note: {note}" for note in self.notes)
         return "\n".join([*self.headline, self.scores.round(3).to_string(), *notes])
 
     def _repr_html_(self) -> str:
-
         return notebook_view(self)
-
-
-def giveaway_sentence(found: Giveaway) -> str:
-    one = len(found.columns) == 1
-    sentence = f"{listing(found.columns)} {'gives' if one else 'each give'} the target away."
-    if found.score is None:
-        return f"{sentence} There is no other column."
-    return (
-        f"{sentence} Without {'it' if one else 'them'}, expect {found.score:.3f} ({found.learner})."
-    )

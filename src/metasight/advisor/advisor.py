@@ -1,8 +1,8 @@
 """The advisor: trained on a metabase, saved as arrays plus JSON, and asked about a table."""
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -11,22 +11,19 @@ import numpy as np
 import pandas as pd
 lazy from sklearn.utils import check_random_state
 
-from metasight import metrics
-from metasight.advisor import context, storage, verification
-from metasight.advisor.advice import Advice, Giveaway, giveaway_sentence
-from metasight.advisor.experience import Subject, bounds_of, gather
-from metasight.advisor.giveaway import giveaways
-from metasight.advisor.inputs import measure_features
-from metasight.advisor.model import Forecast, Model
+from metasight.advisor import accuracy, storage
+from metasight.advisor.advice import Advice
+from metasight.advisor.advising import Advising, Progress
+from metasight.advisor.model import Model
+from metasight.advisor.training_set import Catalogue, bounds_of, gather
+from metasight.advisor.verification import check_request
 from metasight.errors import InputError, listing
 from metasight.modelfile import open_model, save_model
-from metasight.table.prepare import Prepared, column_names, for_scoring, prepare
+from metasight.table.prepare import prepare
 lazy from metasight.metabase.store import MetaBase
 
 FORMAT_VERSION = 1
 BUNDLED = Path(__file__).with_name("bundled.npz")
-
-Progress = Callable[[int, int, str], None]
 
 
 class Advisor:
@@ -48,7 +45,7 @@ class Advisor:
         self.features = features
         self.exclude = exclude
         self.random_state = random_state
-        self._fitted: tuple[Subject, Model] | None = None
+        self._fitted: tuple[Catalogue, Model] | None = None
 
     @staticmethod
     @cache
@@ -58,19 +55,19 @@ class Advisor:
 
     def fit(self, base: MetaBase, *, progress: Progress | None = None) -> Self:
 
-        subject, known = gather(
+        catalogue, known = gather(
             base, metric=self.metric, features=self.features, exclude=self.exclude
         )
         seed = check_random_state(self.random_state).randint(2**31 - 1)
-        bounds = bounds_of(subject, known)
+        bounds = bounds_of(catalogue, known)
         self._fitted = (
-            subject,
-            Model.fit(known, subject.layout, bounds, seed=seed, progress=progress),
+            catalogue,
+            Model.fit(known, catalogue.layout, bounds, seed=seed, progress=progress),
         )
         return self
 
     @property
-    def subject(self) -> Subject:
+    def catalogue(self) -> Catalogue:
         """The metric, learners, features and datasets that it was trained on."""
         return self._parts()[0]
 
@@ -80,38 +77,38 @@ class Advisor:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(self.subject.notes)
+        return tuple(self.catalogue.notes)
 
     @property
     def quality(self) -> dict[str, Any]:
         """Its accuracy on its own datasets, each predicted with its whole lineage held out."""
-        subject, model = self._parts()
+        catalogue, model = self._parts()
         truth, predicted = model.known_scores.astype(float), model.held_out.astype(float)
         bounded = np.clip(predicted, *model.bounds)
-        r2, rmse = metrics.r2(truth, bounded), metrics.rmse(truth, bounded)
+        r2, rmse = accuracy.r2(truth, bounded), accuracy.rmse(truth, bounded)
         on_average = np.broadcast_to(np.nanmean(truth, axis=0), truth.shape)
         return {
-            "metric": subject.metric,
+            "metric": catalogue.metric,
             "datasets": len(truth),
-            "lineages": len(set(subject.datasets["lineage"])),
+            "lineages": len(set(catalogue.datasets["lineage"])),
             "r2": float(pd.Series(r2).mean()),
             "rmse": float(rmse.mean()),
-            "lost": metrics.score_lost(truth, predicted),
-            "lost_top_3": metrics.score_lost(truth, predicted, picks=3),
-            "lost_by_best_on_average": metrics.score_lost(truth, on_average),
+            "lost": accuracy.score_lost(truth, predicted),
+            "lost_top_3": accuracy.score_lost(truth, predicted, picks=3),
+            "lost_by_best_on_average": accuracy.score_lost(truth, on_average),
             "learners": [
                 {"learner": name, "r2": float(r2[at]), "rmse": float(rmse[at])}
-                for at, name in enumerate(subject.learners)
+                for at, name in enumerate(catalogue.learners)
             ],
         }
 
     def predict(self, features: pd.DataFrame) -> pd.DataFrame:
         """Scores, a column per learner, for datasets whose meta-features are known already."""
-        subject, model = self._parts()
-        if absent := [name for name in subject.features if name not in features]:
+        catalogue, model = self._parts()
+        if absent := [name for name in catalogue.features if name not in features]:
             raise InputError(f"The model needs the meta-features {listing(absent)}.")
-        scores = model.apply(features[subject.features].to_numpy(dtype=float)).scores
-        return pd.DataFrame(subject.sign * scores, features.index, subject.learners)
+        scores = model.apply(features[catalogue.features].to_numpy(dtype=float)).scores
+        return pd.DataFrame(catalogue.sign * scores, features.index, catalogue.learners)
 
     def advise(
         self,
@@ -134,102 +131,37 @@ class Advisor:
 
         `features` gives the values of any meta-features that were made elsewhere.
         """
-        subject, model = self._parts()
-        verification.check_request(verify, budget)
-        table = for_scoring(
-            prepare(X, y, groups=groups, time=time, drop=drop, keep=keep, categorical=categorical)
+        check_request(verify, budget)
+        advising = Advising(self, {} if features is None else features, seed, n_jobs, progress)
+        table = prepare(
+            X, y, groups=groups, time=time, drop=drop, keep=keep, categorical=categorical
         )
-
-        def measure(table: Prepared) -> tuple[np.ndarray, list[str]]:
-            given = {} if features is None else dict(features)
-            return measure_features(table, subject.features, given, seed, n_jobs, progress)
-
-        x, remarks = measure(table)
-        forecast = model.apply(x[None])
-        order = np.argsort(-forecast.ranking[0], kind="stable")
-        scores, first = self._scores(forecast, order), int(order[0])
-        gaps = forecast.ranking[0, first] - forecast.ranking[0]
-        close = gaps <= model.intervals.surprise(forecast.scale[0], first)
-        notes = [*table.notes, *remarks, *context.cautions(subject, model, table, forecast)]
-        if giveaway := self._giveaway(table, seed, lambda table: measure(table)[0]):
-            notes.append(
-                f"{giveaway_sentence(giveaway)} If that is not known at the time of prediction, "
-                "leave it out with drop (--drop)."
-            )
-        best, verified = scores.index[0], None
-        if verify or budget:
-            verified = verification.run_top(
-                table, scores, count=verify, budget=budget, seed=seed, progress=progress
-            )
-            notes += verified.notes
-            if subject.metric in verified and verified[subject.metric].notna().any():
-                best = (subject.sign * verified[subject.metric]).idxmax()
-        roles = [given for given in (groups, time) if isinstance(given, str)]
-        columns = {
-            "drop": [*column_names(drop), *roles],
-            "keep": column_names(keep),
-            "categorical": column_names(categorical),
-        }
-        latent = forecast.prediction.latent[0]
-        return Advice(
-            scores=scores,
-            metric=subject.metric,
-            embedding=latent,
-            similar=context.similar(subject, model, latent),
-            close=tuple(subject.learners[at] for at in order[1:] if close[at]),
-            drivers=context.drivers(subject, model, x, first),
-            code=verification.pipeline_code(best, seed, columns),
-            giveaway=giveaway,
-            verified=verified,
-            notes=tuple(notes),
-            advisor=self,
-        )
+        return advising.advise(table, verify, budget)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        subject, model = self._parts()
-        save_model(path, "advisor", FORMAT_VERSION, asdict(subject), storage.flatten(model))
+        catalogue, model = self._parts()
+        save_model(path, "advisor", FORMAT_VERSION, asdict(catalogue), storage.flatten(model))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         with open_model(path, "advisor", FORMAT_VERSION) as (header, arrays):
-            subject = Subject(**{name: header[name] for name in Subject.__annotations__})
+            catalogue = Catalogue(**{name: header[name] for name in Catalogue.__annotations__})
             model = storage.restore(Model, arrays)
             # A trial run finds any shape or index that does not fit.
-            trial = model.apply(np.ones((1, len(subject.features))))
+            trial = model.apply(np.ones((1, len(catalogue.features))))
             sizes = set(
-                map(len, (model.known_latent, model.known_scores, *subject.datasets.values()))
+                map(len, (model.known_latent, model.known_scores, *catalogue.datasets.values()))
             )
-            if trial.scores.shape[1] != len(subject.learners) or len(sizes) > 1:
+            if trial.scores.shape[1] != len(catalogue.learners) or len(sizes) > 1:
                 raise ValueError("its names and arrays do not match")
-        loaded = cls(metric=subject.metric, features=subject.features)
-        loaded._fitted = subject, model
+        loaded = cls(metric=catalogue.metric, features=catalogue.features)
+        loaded._fitted = catalogue, model
         return loaded
 
-    def _parts(self) -> tuple[Subject, Model]:
+    def _parts(self) -> tuple[Catalogue, Model]:
         if self._fitted is None:
             raise InputError("This advisor is not trained. Call fit(base), or use Advisor.load.")
         return self._fitted
-
-    def _scores(self, forecast: Forecast, order: np.ndarray) -> pd.DataFrame:
-        sign = self.subject.sign
-        low, high = np.sort([sign * forecast.low[0], sign * forecast.high[0]], axis=0)
-        values = np.column_stack([sign * forecast.scores[0], low, high, forecast.seconds[0]]) + 0.0
-        learners = pd.Index([self.subject.learners[at] for at in order], name="learner")
-        return pd.DataFrame(values[order], learners, ["score", "low", "high", "seconds"])
-
-    def _giveaway(
-        self, table: Prepared, seed: int, measure: Callable[[Prepared], np.ndarray]
-    ) -> Giveaway | None:
-        if not (names := tuple(giveaways(table, seed))):
-            return None
-        others = [at for at, name in enumerate(table.columns.names) if name not in names]
-        if not others:
-            return Giveaway(names, None, None)
-        without = replace(table, columns=table.columns.select(others))
-        forecast = self.model.apply(measure(without)[None])
-        first = forecast.ranking[0].argmax()
-        score = float(self.subject.sign * forecast.scores[0, first])
-        return Giveaway(names, self.subject.learners[first], score)
 
 
 def advise(X: Any, y: Any = None, **options: Any) -> Advice:
@@ -240,6 +172,7 @@ def advise(X: Any, y: Any = None, **options: Any) -> Advice:
     drop, keep, categorical   column names, overriding the rules on what is a feature
     verify       really run this many of the top learners
     budget       or as many of them as fit in these CPU seconds
+    progress     is called with (done, total, name) before each step
     seed, n_jobs the same seed gives the same advice for any n_jobs
     """
     return Advisor.bundled().advise(X, y, **options)

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from metasight.advisor.experience import Subject
 from metasight.advisor.inputs import family_of
 from metasight.advisor.model import Forecast, Model
+from metasight.advisor.training_set import Catalogue
 from metasight.measures.plan import measure_of
 from metasight.table.fingerprint import fingerprint, same_features
 from metasight.table.prepare import Prepared
@@ -15,8 +15,8 @@ _DRIVERS = 5
 _FEW_LINEAGES = 30
 
 
-def similar(subject: Subject, model: Model, latent: np.ndarray) -> pd.DataFrame:
-    known = subject.datasets
+def similar(catalogue: Catalogue, model: Model, latent: np.ndarray) -> pd.DataFrame:
+    known = catalogue.datasets
     distances = np.linalg.norm(model.known_latent - latent, axis=1)
     nearest: dict[str, int] = {}
     for at in np.argsort(distances, kind="stable").tolist():
@@ -29,18 +29,18 @@ def similar(subject: Subject, model: Model, latent: np.ndarray) -> pd.DataFrame:
         {
             "distance": distances[rows],
             **{fact: [known[fact][at] for at in rows] for fact in ("rows", "features", "classes")},
-            "best": [subject.learners[at] for at in np.nanargmax(scores, axis=1)],
-            "score": (subject.sign * np.nanmax(scores, axis=1)).round(6),
+            "best": [catalogue.learners[at] for at in np.nanargmax(scores, axis=1)],
+            "score": (catalogue.sign * np.nanmax(scores, axis=1)).round(6),
             "lineage": list(nearest),
         },
         index=pd.Index([known["dataset"][at] for at in rows], name="dataset"),
     )
 
 
-def drivers(subject: Subject, model: Model, x: np.ndarray, learner: int) -> pd.DataFrame:
-    effects = subject.sign * model.effects(x, learner)
+def drivers(catalogue: Catalogue, model: Model, x: np.ndarray, learner: int) -> pd.DataFrame:
+    effects = catalogue.sign * model.effects(x, learner)
     largest = [at for at in np.argsort(-np.abs(effects), kind="stable")[:_DRIVERS] if effects[at]]
-    names = ["probes", *subject.features]
+    names = ["probes", *catalogue.features]
     values = np.append(model.layout.contrasts(x[None])[0, 0], x)
     return pd.DataFrame(
         {
@@ -58,8 +58,8 @@ def _meaning(feature: str, position: int) -> str:
     return measure_of(feature).meaning if family_of(feature) else "An imported meta-feature."
 
 
-def cautions(subject: Subject, model: Model, table: Prepared, forecast: Forecast) -> list[str]:
-    known, notes = subject.datasets, _recognition(subject, table)
+def cautions(catalogue: Catalogue, model: Model, table: Prepared, forecast: Forecast) -> list[str]:
+    known, notes = catalogue.datasets, _recognition(catalogue, table)
     sizes = {
         "rows": len(table.columns),
         "features": len(table.columns.names),
@@ -82,8 +82,8 @@ def cautions(subject: Subject, model: Model, table: Prepared, forecast: Forecast
     return notes
 
 
-def _recognition(subject: Subject, table: Prepared) -> list[str]:
-    known, shape = subject.datasets, table.columns.values.shape
+def _recognition(catalogue: Catalogue, table: Prepared) -> list[str]:
+    known, shape = catalogue.datasets, table.columns.values.shape
     listed = zip(
         known["dataset"], known["fingerprint"], known["rows"], known["features"], strict=True
     )

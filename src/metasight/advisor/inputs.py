@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from metasight.errors import InputError, listing, unknown_name
+from metasight.learners.portfolio import PORTFOLIO
 from metasight.measures.describe import describe
 from metasight.measures.plan import measure_of
 from metasight.measures.registry import FAMILY_SETS, RELATIVE
@@ -94,13 +95,14 @@ class Layout:
     @classmethod
     def of(cls, features: Sequence[str], learners: Sequence[str], metric: str) -> Layout:
         position = {name: at for at, name in enumerate(features)}
+        probes = [PORTFOLIO[name].probe if name in PORTFOLIO else name for name in learners]
         suffix = _PROBE_SUFFIXES.get(metric)
         sizes = ("nr_inst", "probe_width", "nr_class", "probe_effective_rows")
         return cls(
             np.array(
                 [family_of(f) == "probe" and measure_of(f).bounds == (0, 1) for f in features]
             ),
-            np.array([position.get(f"probe_{name}{suffix}", -1) for name in learners]),
+            np.array([position.get(f"probe_{probe}{suffix}", -1) for probe in probes]),
             np.array([position.get(name, -1) for name in sizes]),
         )
 

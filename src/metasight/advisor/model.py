@@ -10,10 +10,10 @@ from metasight.advisor.cost import Cost
 from metasight.advisor.inputs import Layout
 from metasight.advisor.intervals import Intervals, difficulty
 from metasight.advisor.predictor import Prediction, Predictor
-from metasight.metrics import lineage_splits
+from metasight.folds import lineage_splits
 
 
-class Experience(NamedTuple):
+class TrainingSet(NamedTuple):
     """What an advisor learns from: a row per dataset and, but for X, a column per learner.
 
     Scores are signed so that higher is better. `single_runs` are those of one 5-fold run, which
@@ -26,8 +26,8 @@ class Experience(NamedTuple):
     seconds: np.ndarray
     lineages: np.ndarray
 
-    def take(self, rows: np.ndarray) -> Experience:
-        return Experience(*(part[rows] for part in self))
+    def take(self, rows: np.ndarray) -> TrainingSet:
+        return TrainingSet(*(part[rows] for part in self))
 
 
 class Forecast(NamedTuple):
@@ -58,7 +58,7 @@ class Model:
     @classmethod
     def fit(
         cls,
-        known: Experience,
+        known: TrainingSet,
         layout: Layout,
         bounds: tuple[float, float],
         *,

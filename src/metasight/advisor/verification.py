@@ -1,13 +1,14 @@
 """From advice to a model: really run the top learners, and say how to build the best."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 
 import pandas as pd
 
 from metasight.errors import InputError
 from metasight.learners.evaluate import Evaluation, evaluation
-from metasight.learners.portfolio import PORTFOLIO
+from metasight.learners.portfolio import PORTFOLIO, find_learner
 from metasight.learners.scoring import Run, cross_validate, summarise
+from metasight.table import roles
 from metasight.table.prepare import Prepared
 
 
@@ -41,7 +42,7 @@ def run_top(
             raise InputError(f"{name!r} was scored elsewhere, so it cannot be verified here.")
         if progress:
             progress(len(runs), wanted, name)
-        runs[name] = cross_validate(table, name, seed=seed)
+        runs[name] = cross_validate(table, find_learner(name), seed=seed)
         spent += summarise(runs[name].folds).get("seconds", 0)
     return evaluation(runs, notes)
 
@@ -51,10 +52,15 @@ def is_runnable(name: str) -> bool:
     return name in PORTFOLIO or (len(parts) > 1 and all(map(str.isidentifier, parts)))
 
 
-def pipeline_code(name: str, seed: int, columns: Mapping[str, Sequence[str]]) -> str | None:
-    """`columns` maps drop, keep and categorical to names."""
+def pipeline_code(name: str, seed: int, table: Prepared) -> str | None:
+    """It names each column whose role was a judgement, which other rows might not repeat."""
     if not is_runnable(name):
         return None
-    options = {"seed": seed} | {option: list(names) for option, names in columns.items()}
-    given = "".join(f", {option}={value!r}" for option, value in options.items() if value)
+    schema, options = table.schema, dict(table.options)
+    misleading = [*schema.having(roles.ROW_NUMBER.name), *schema.having(roles.IDENTIFIER.name)]
+    options["drop"] = [*options["drop"], *misleading]
+    features = [found.name for found in table.candidates if found.name in table.features.names]
+    options["keep"] = [*options["keep"], *features]
+    options["groups"] = next(iter(schema.having(roles.GROUP.name)), options["groups"])
+    given = "".join(f", {k}={value!r}" for k, value in ({"seed": seed} | options).items() if value)
     return f"model = metasight.make_learner({name!r}{given}).fit(X, y)"

@@ -78,7 +78,11 @@ def advise(
 def _document(advice: Advice, target: str, notes: list[str]) -> dict[str, Any]:
     return {
         "target": target,
+        "task": advice.task,
         "metric": advice.metric,
+        "best": advice.best,
+        "beats_chance": advice.beats_chance,
+        "alternatives": [other._asdict() for other in advice.alternatives],
         "notes": notes,
         "scores": output.records(advice.scores),
         "embedding": advice.embedding,

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from metasight.metrics import rank_in_class
+from metasight.folds import rank_in_class
 
 
 def spread_sample(codes: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:

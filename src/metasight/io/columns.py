@@ -1,16 +1,15 @@
-"""A table's feature columns as one typed array, and the conversion from any frame."""
+"""Any frame as a DataFrame, and the spellings in its columns."""
 
 import unicodedata
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.arrays import ArrowStringArray
 lazy import narwhals
 
 from metasight.errors import InputError, LimitError
-from metasight.io.formats.dates import looks_like_one
 
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 1_000_000
@@ -21,48 +20,6 @@ MAX_SPARSE_CELLS = 500_000_000
 
 MISSING_WORDS = frozenset({"", "?", "n/a", "#n/a", "nan", "null", "<na>"})
 _ANSWERS = frozenset({"y", "n", "t", "f", "m", "no", "ok"})
-
-
-@dataclass(frozen=True)
-class Columns:
-    """`values` is (rows, columns) float64 in column-major order, NaN where missing.
-
-    A categorical column holds codes into its `levels`, which are ordered by frequency, then
-    first appearance, so that nothing downstream depends on their names. A numeric column has
-    None there. Columns named in `dates` were dates: real ones hold days since 1970.
-    """
-
-    names: tuple[str, ...]
-    values: np.ndarray
-    levels: tuple[tuple[str, ...] | None, ...]
-    dates: frozenset[str] = frozenset()
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    @property
-    def categorical(self) -> np.ndarray:
-        return np.array([levels is not None for levels in self.levels], dtype=bool)
-
-    def select(self, positions: Sequence[int]) -> Columns:
-        if list(positions) == list(range(len(self.names))):
-            return self
-        return replace(
-            self,
-            names=tuple(self.names[at] for at in positions),
-            values=self.values.T[list(positions)].T,
-            levels=tuple(self.levels[at] for at in positions),
-        )
-
-    def take(self, rows: np.ndarray) -> Columns:
-        """These row positions, with the levels they hold put back in order."""
-        values = self.values.T.take(rows, axis=1).T
-        levels = list(self.levels)
-        for at, names in enumerate(self.levels):
-            if names is not None:
-                codes = np.nan_to_num(values[:, at], nan=-1).astype(np.intp)
-                values[:, at], levels[at] = _by_frequency(codes, names)
-        return replace(self, values=values, levels=tuple(levels))
 
 
 def check_size(rows: int, columns: int, *, most_cells: int | None = None) -> None:
@@ -90,7 +47,7 @@ def as_frame(X: Any) -> pd.DataFrame:
         frame = narwhals.from_native(X, pass_through=True)
         if isinstance(frame, narwhals.LazyFrame):
             frame = frame.collect()
-        X = frame.to_pandas() if isinstance(frame, narwhals.DataFrame) else np.asarray(X)
+        X = _to_pandas(frame) if isinstance(frame, narwhals.DataFrame) else np.asarray(X)
     if X.ndim != 2:
         raise InputError(
             f"X must be a table of rows and columns, but it has {X.ndim} dimension(s). "
@@ -99,28 +56,19 @@ def as_frame(X: Any) -> pd.DataFrame:
     return pd.DataFrame(X, copy=False)
 
 
-def as_columns(X: Any, *, categorical: Collection[str] = ()) -> Columns:
-    """Type every column of X. The caller's data is never written to."""
-    if isinstance(X, Columns):
-        return X
-    frame = as_frame(X)
-    check_size(*frame.shape)
-    names = unique_names([str(name) for name in frame.columns.tolist()])
-    plain = [
-        dtype.kind in "fiu" and name not in categorical
-        for name, dtype in zip(names, frame.dtypes.tolist(), strict=True)
-    ]
-    levels: list[tuple[str, ...] | None] = [None] * len(names)
-    if all(plain):
-        values = np.asfortranarray(frame.to_numpy(dtype=float, na_value=np.nan))
-        return Columns(names, values, tuple(levels))
-    values = np.empty(frame.shape, order="F")
-    dates = set()
-    for at, (name, (_, column)) in enumerate(zip(names, frame.items(), strict=True)):
-        values[:, at], levels[at], is_date = typed(column, categorical=name in categorical)
-        if is_date:
-            dates.add(name)
-    return Columns(names, values, tuple(levels), frozenset(dates))
+def as_array(values: Any) -> np.ndarray:
+    """A list, an array or any library's column, with each value's own type."""
+    if isinstance(values, list | tuple):
+        return np.array(values, dtype=object)
+    if type(values).__module__.startswith("polars") and hasattr(values, "to_frame"):
+        return as_frame(values.to_frame()).to_numpy()
+    return np.asarray(values)
+
+
+def _to_pandas(frame: narwhals.DataFrame[Any]) -> pd.DataFrame:
+    # Arrow, through which the frame passes, has no integers of 128 bits.
+    long = narwhals.selectors.by_dtype(narwhals.Int128, narwhals.UInt128)
+    return frame.with_columns(long.cast(narwhals.Float64)).to_pandas()
 
 
 def unique_names(names: Sequence[str]) -> tuple[str, ...]:
@@ -135,29 +83,6 @@ def unique_names(names: Sequence[str]) -> tuple[str, ...]:
     return tuple(seen)
 
 
-def typed(
-    column: pd.Series, *, categorical: bool = False
-) -> tuple[np.ndarray, tuple[str, ...] | None, bool]:
-    """One column's values, its levels if it is categorical, and whether it holds dates."""
-    kind = column.dtype.kind
-    if kind == "c":
-        raise InputError(f"Column {column.name!r} is complex. Split it into two real columns.")
-    if kind in "fiu" and not categorical:
-        return column.to_numpy(dtype=float, na_value=np.nan), None, False
-    if kind in "Mm" and not categorical:
-        if kind == "M":
-            column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
-        days = column / pd.Timedelta(days=1)
-        return days.to_numpy(dtype=float, na_value=np.nan), None, kind == "M"
-    codes, spellings = factorize(column)
-    declared = categorical or isinstance(column.dtype, pd.CategoricalDtype)
-    if not declared and (numbers := as_numbers(spellings)) is not None:
-        return np.append(numbers, np.nan)[codes], None, False
-    values, levels = _by_frequency(*merge_spellings(codes, spellings))
-    is_date = bool(levels) and not categorical and all(map(looks_like_one, levels))
-    return values, levels, is_date
-
-
 def factorize(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Codes (-1 where missing) and the text of each distinct value."""
     if isinstance(column.dtype, pd.CategoricalDtype):
@@ -170,16 +95,19 @@ def factorize(column: pd.Series) -> tuple[np.ndarray, list[str]]:
                 f"Column {column.name!r} holds lists or other nested values. "
                 "Give each its own column, or drop it."
             ) from None
-    return codes, [_spelling(value) for value in distinct.tolist()]
+    return codes, [_spelling(value) for value in as_list(distinct)]
 
 
 def merge_spellings(codes: np.ndarray, spellings: list[str]) -> tuple[np.ndarray, list[str]]:
     """Join values that differ by spaces, case or a final stop, under their commonest spelling."""
     keys = [fold(text) for text in spellings]
-    if all(len(key) <= 2 for key in keys) and not _ANSWERS.issuperset(set(keys) - MISSING_WORDS):
+    words = set(keys) - MISSING_WORDS
+    if all(len(word) <= 2 for word in words) and not _ANSWERS.issuperset(words):
         # In short codes, such as the genotypes Aa and aa, case is the meaning.
-        keys = [unicodedata.normalize("NFKC", text).strip() for text in spellings]
-    words = set(keys)
+        keys = [
+            unicodedata.normalize("NFKC", text).strip() if key in words else key
+            for key, text in zip(keys, spellings, strict=True)
+        ]
     keys = [
         key[:-1] if len(key) > 2 and key[-1] == "." and key[:-1] in words else key for key in keys
     ]
@@ -225,14 +153,25 @@ def _counts(codes: np.ndarray, levels: int) -> np.ndarray:
     return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=levels + 1)[1:]
 
 
-def _by_frequency(codes: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, tuple[str, ...]]:
-    counts = _counts(codes, len(names))
-    # The first rows usually show every level, and the rest then need no search.
-    appearing = pd.unique(codes[:10_000])
-    if np.count_nonzero(appearing >= 0) < np.count_nonzero(counts):
-        appearing = pd.unique(codes)
-    appearing = appearing[appearing >= 0]
-    order = appearing[np.argsort(-counts[appearing], kind="stable")]
+def by_frequency(codes: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, tuple[str, ...]]:
+    """The levels that occur, commonest first and then by first appearance; NaN for a gap."""
+    counts = _counts(codes, len(names)).tolist()
+    order = [old for old, count in enumerate(counts) if count]
+    if len(set(counts)) < len(counts):
+        first = np.zeros(len(names) + 1, dtype=np.intp)
+        first[codes[::-1]] = np.arange(len(codes), 0, -1)
+        order.sort(key=first.tolist().__getitem__)
+    order.sort(key=counts.__getitem__, reverse=True)
     recode = np.full(len(names) + 1, np.nan)
     recode[order] = np.arange(len(order))
-    return recode[codes], tuple(names[old] for old in order.tolist())
+    return recode[codes], tuple(names[old] for old in order)
+
+
+def as_list(index: pd.Index) -> list[Any]:
+    """pandas lists Arrow's text by way of NumPy, which takes ten times as long."""
+    array = index.array
+    return (
+        array.__arrow_array__().to_pylist()
+        if isinstance(array, ArrowStringArray)
+        else index.tolist()
+    )

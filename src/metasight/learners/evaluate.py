@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from metasight.learners.portfolio import find_learners
-from metasight.learners.scoring import HIGHER_IS_BETTER, Run, cross_validate, summarise
+from metasight.learners.scoring import Run, cross_validate, summarise
+from metasight.metrics import CLASSIFICATION, metrics_for
 from metasight.table.prepare import for_scoring, prepare
 
 
@@ -21,7 +22,7 @@ def evaluate(
     X: Any,
     y: Any = None,
     *,
-    learners: Iterable[str] | None = None,
+    learners: Any = None,
     groups: Any = None,
     time: Any = None,
     seed: int = 0,
@@ -32,18 +33,24 @@ def evaluate(
 ) -> Evaluation:
     """Cross-validate each learner on the same five folds, on one thread.
 
+    learners     portfolio names, import paths or scikit-learn estimators, or a mapping of names
+                 to those; by default the portfolio. All get the same encoded table
+    groups, time, drop, keep, categorical   as in `prepare`
+    seed         for the folds, and for every `random_state` that is left open
+    progress     is called with (done, total, name) before each learner
+
     The result has each metric's mean over the folds, `status`, and the CPU `seconds` of all
     five. A learner that raises gets NaN, and its error is in `.notes`.
     """
-    chosen = list(find_learners(learners))
+    chosen = find_learners(learners)
     table = for_scoring(
         prepare(X, y, groups=groups, time=time, drop=drop, keep=keep, categorical=categorical)
     )
     runs = {}
-    for done, name in enumerate(chosen):
+    for done, (name, learner) in enumerate(chosen.items()):
         if progress:
             progress(done, len(chosen), name)
-        runs[name] = cross_validate(table, name, seed=seed)
+        runs[name] = cross_validate(table, learner, seed=seed)
     return evaluation(runs, table.notes)
 
 
@@ -51,7 +58,7 @@ def evaluation(runs: Mapping[str, Run], notes: Iterable[str] = ()) -> Evaluation
     result = Evaluation(
         [{**summarise(run.folds), "status": run.status} for run in runs.values()],
         index=pd.Index(list(runs), name="learner"),
-        columns=[*HIGHER_IS_BETTER, "status", "seconds"],
+        columns=[*(metric.name for metric in metrics_for(CLASSIFICATION)), "status", "seconds"],
     )
     failures = [f"{name} failed: {run.message}" for name, run in runs.items() if run.message]
     result.notes = (*notes, *failures)

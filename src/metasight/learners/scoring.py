@@ -1,6 +1,7 @@
 """Cross-validate one learner on one prepared table."""
 
 import math
+import sys
 import time
 import warnings
 from collections.abc import Mapping, Sequence
@@ -11,18 +12,15 @@ import numpy as np
 lazy from sklearn import config_context
 lazy from threadpoolctl import threadpool_limits
 
-from metasight import metrics
 from metasight.errors import InputError
-from metasight.learners.portfolio import make_learner
+from metasight.folds import FOLDS
+from metasight.learners.portfolio import Learner
+from metasight.metrics import CLASSIFICATION, metrics_for
+from metasight.table.encoding import Encoding
 from metasight.table.prepare import Prepared
 
-HIGHER_IS_BETTER = {
-    "auc": True,
-    "average_precision": True,
-    "balanced_accuracy": True,
-    "accuracy": True,
-    "log_loss": False,
-}
+# Windows counts a thread's time in steps of 16 ms, which is longer than many fits.
+_clock = time.perf_counter if sys.platform == "win32" else time.thread_time
 
 
 @dataclass(frozen=True)
@@ -40,20 +38,17 @@ def summarise(folds: Mapping[str, Sequence[float | None]]) -> dict[str, float]:
     return {
         name: math.fsum(np.nan if value is None else value for value in values)
         / len(values)
-        * (metrics.FOLDS if name == "seconds" else 1)
+        * (FOLDS if name == "seconds" else 1)
         for name, values in folds.items()
     }
 
 
-def cross_validate(table: Prepared, learner: str, *, seed: int, repeats: int = 1) -> Run:
+def cross_validate(table: Prepared, learner: Learner, *, seed: int, repeats: int = 1) -> Run:
     """Score a learner on one thread. An error of the learner itself is a failed run."""
-
-    y = table.codes
+    y = table.task.codes
     folds = [
         (train, test)
-        for train, test in metrics.splits(
-            y, groups=table.groups, times=table.times, seed=seed, repeats=repeats
-        )
+        for train, test in table.task.splits(seed, repeats)
         if len(np.unique(y[train])) > 1 and len(np.unique(y[test])) > 1
     ]
     if not folds:
@@ -61,7 +56,7 @@ def cross_validate(table: Prepared, learner: str, *, seed: int, repeats: int = 1
             "No fold has two classes on both sides, because the classes follow the groups or "
             "the time. Use finer groups, or add rows."
         )
-    pipeline = make_learner(learner, seed=seed)
+    models = [learner.estimator(seed) for _ in folds]
     with (
         threadpool_limits(1),
         config_context(skip_parameter_validation=True),
@@ -72,7 +67,7 @@ def cross_validate(table: Prepared, learner: str, *, seed: int, repeats: int = 1
         warnings.resetwarnings()
         warnings.simplefilter("ignore")
         try:
-            scored = [_score_fold(pipeline, table, train, test) for train, test in folds]
+            scored = [_score_fold(learner, models.pop(), table, *fold, seed) for fold in folds]
         except MemoryError:
             raise
         except Exception as error:
@@ -85,48 +80,58 @@ def calibration_seconds() -> float:
     values = np.sin(np.arange(40_000.0)).reshape(200, 200)
     timings = []
     for _ in range(3):
-        started = time.thread_time()
+        started = _clock()
         np.argsort(values.ravel(), kind="stable")
         np.exp(values @ values / 200)
         sum(step * step for step in range(30_000))
-        timings.append(time.thread_time() - started)
+        timings.append(_clock() - started)
     return min(timings)
 
 
 def _score_fold(
-    pipeline: Any, table: Prepared, train: np.ndarray, test: np.ndarray
+    learner: Learner, model: Any, table: Prepared, train: np.ndarray, test: np.ndarray, seed: int
 ) -> dict[str, float]:
-    y = table.codes
-    sizes = np.bincount(y)
-    started = time.thread_time()
-    pipeline.fit(table.columns.take(train), y[train])
-    output, predicted, are_probabilities = _outputs(pipeline, table.columns.take(test))
-    seconds = time.thread_time() - started
-    if not np.isfinite(output).all():
-        raise FloatingPointError("the learner's scores are not finite")
-    # A class that the training rows lack gets the lowest score everywhere.
-    scores = np.full((len(test), len(sizes)), 0 if are_probabilities else output.min())
-    scores = scores.astype(float)
-    scores[:, pipeline.classes_] = output
-    truth = y[test]
-    positives = [1 if sizes[1] <= sizes[0] else 0] if len(sizes) == 2 else np.unique(truth)
-    precisions = [metrics.average_precision(truth == code, scores[:, code]) for code in positives]
-    return {
-        "auc": metrics.hand_till_auc(truth, scores),
-        "average_precision": float(np.mean(precisions)),
-        "balanced_accuracy": metrics.balanced_accuracy(truth, predicted),
-        "accuracy": float(np.mean(predicted == truth)),
-        "log_loss": metrics.log_loss(truth, scores) if are_probabilities else np.nan,
-        "seconds": seconds,
+    y = table.task.codes
+    started = _clock()
+    encoding, encoded = Encoding.fit(table.features.rows(train), table.task.rows(train), seed)
+    model.fit(encoded, y[train])
+    rows = encoding.apply(table.features.rows(test))
+    predictions = _predictions(model, rows, np.bincount(y), bool(learner.with_probabilities))
+    seconds = _clock() - started
+    scores = {
+        metric.name: metric.score(y[test], predictions[metric.needs])
+        if metric.needs in predictions
+        else np.nan
+        for metric in metrics_for(CLASSIFICATION)
     }
+    return scores | {"seconds": seconds}
 
 
-def _outputs(pipeline: Any, rows: Any) -> tuple[np.ndarray, np.ndarray, bool]:
-    """A score per class, the predicted classes, and whether the scores are probabilities."""
-    if hasattr(pipeline, "predict_proba"):
-        probabilities = pipeline.predict_proba(rows)
-        return probabilities, pipeline.classes_[probabilities.argmax(axis=1)], True
-    margins = pipeline.decision_function(rows)
-    if margins.ndim == 1:
-        return np.column_stack([-margins, margins]), pipeline.classes_[(margins > 0) * 1], False
-    return margins, pipeline.predict(rows), False
+def _predictions(
+    model: Any, rows: np.ndarray, sizes: np.ndarray, by_margins: bool
+) -> dict[str, np.ndarray]:
+    """Each kind of prediction that the model can give, under the name by which metrics need it."""
+
+    def per_class(output: np.ndarray, absent: float) -> np.ndarray:
+        if not np.isfinite(output).all():
+            raise FloatingPointError("the learner's scores are not finite")
+        # A class that the training rows lack gets the lowest score everywhere.
+        scores = np.full((len(rows), len(sizes)), absent, dtype=float)
+        scores[:, model.classes_] = output
+        return scores
+
+    found = {}
+    if hasattr(model, "predict_proba"):
+        found["ranking"] = found["probabilities"] = per_class(model.predict_proba(rows), 0)
+        found["classes"] = found["ranking"].argmax(axis=1)
+    if by_margins or not found:
+        margins = model.decision_function(rows)
+        two = margins.ndim == 1
+        found["classes"] = model.classes_[(margins > 0) * 1] if two else model.predict(rows)
+        margins = np.column_stack([-margins, margins]) if two else margins
+        found["ranking"] = per_class(margins, margins.min())
+    # Of two classes the smaller is the positive one; of more, each is in turn.
+    found["positives"] = found["ranking"].copy()
+    if len(sizes) == 2:
+        found["positives"][:, int(sizes[1] > sizes[0])] = np.nan
+    return found

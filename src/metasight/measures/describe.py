@@ -74,6 +74,9 @@ def describe(
 
 def _notes(table: Prepared, run: Run) -> list[str]:
     notes = []
+    if len(table.columns.names) < len(table.features.names):
+        unmeasured = [name for name in table.features.names if name not in table.columns.names]
+        notes.append(f"Of the measures, only probes see dates and text: {listing(unmeasured)}.")
     if gaps := np.count_nonzero(np.isnan(table.columns.values)):
         notes.append(
             f"{gaps:,} cell(s) are missing; no row was left out for that. Statistics of one column "

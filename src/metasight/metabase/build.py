@@ -10,13 +10,13 @@ from typing import Any
 
 from metasight.errors import InputError
 from metasight.learners.portfolio import Learner, find_learners
-from metasight.learners.scoring import HIGHER_IS_BETTER
 from metasight.metabase import tasks
 from metasight.metabase.database import to_json
 from metasight.metabase.limited import Limits, Stopped
 from metasight.metabase.sources import Source, find_sources
 from metasight.metabase.store import MetaBase
 from metasight.metabase.workers import KILLED, start_workers
+from metasight.metrics import CLASSIFICATION, metrics_for
 from metasight.table.fingerprint import fingerprint
 from metasight.table.prepare import Prepared, for_scoring, prepare
 
@@ -135,7 +135,7 @@ class _Ledger:
         self.database.put(
             learners=[(name, learner.definition, seed) for name, learner in learners.items()],
             families=[(family.name, family.key, to_json(family.outputs)) for family in families],
-            metrics=list(HIGHER_IS_BETTER.items()),
+            metrics=[(known.name, known.higher_is_better) for known in metrics_for(CLASSIFICATION)],
         )
 
     def missing(self, source: Source, table: Prepared, content: str) -> Iterator[_Task]:
@@ -160,7 +160,7 @@ class _Ledger:
                 self.built.fail(f"{called} on {name}: {message}. Raise the limit to try again.")
             else:
                 record = partial(self._record_run, name, content, called)
-                work = tasks.scoring_task(table, called, self.seed)
+                work = tasks.scoring_task(table, learner, self.seed)
                 work = partial(_if_unchanged, learner, self.definitions[called], work)
                 yield _Task(content, work, self.limits, record)
 

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from metasight.errors import InputError, listing, unknown_name
-from metasight.io.columns import as_columns, factorize
+from metasight.io.columns import factorize
+from metasight.table.schema import read_types
 lazy from metasight.io.read import read_frame
 
 type Matrix = pd.DataFrame | str | os.PathLike[str]
@@ -37,7 +38,7 @@ def matched(
         notes.append(f"Matched {keys.nunique():,} of {len(source):,} rows by {on}.")
         source = source.loc[keys].set_axis(keys.index)
     lineages = source["lineage"].dropna().astype(str).to_dict() if "lineage" in source else {}
-    columns = as_columns(source.drop(columns="lineage", errors="ignore"))
+    columns = read_types(source.drop(columns="lineage", errors="ignore"), dated=False)[1]
     if columns.categorical.any():
         text = listing(np.array(columns.names)[columns.categorical])
         raise InputError(f"Only numbers can be imported, but there is text in {text}. Remove it.")

@@ -129,7 +129,7 @@ def _guarded(task: bytes, gigabytes: float) -> Any:
 
 
 def _start(parent: int) -> None:
-    import metasight.learners.encoder  # noqa: F401  (the slow imports, before any clock runs)
+    import metasight.learners.pipeline  # noqa: F401  (the slow imports, before any clock runs)
 
     # Ctrl-C is the coordinator's to handle, and standard output is for its result.
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from metasight.errors import InputError, unknown_name
+from metasight.folds import FOLDS
 from metasight.learners.scoring import summarise
 from metasight.metabase import importing
 from metasight.metabase.database import SCHEMA, Database
 from metasight.metabase.export import read_export, write_export
-from metasight.metrics import FOLDS
 
 BUNDLED = Path(__file__).with_name("bundled")
 

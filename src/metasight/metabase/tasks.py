@@ -45,7 +45,7 @@ def stored_families(families: str | Collection[str], seed: int) -> list[Family]:
     return found
 
 
-def scoring_task(table: Prepared, learner: str, seed: int) -> Callable[[], Run]:
+def scoring_task(table: Prepared, learner: Learner, seed: int) -> Callable[[], Run]:
     return partial(_score, table, learner, seed)
 
 
@@ -70,7 +70,7 @@ def run_row(content: str, learner: Learner, seed: int, run: Run | Stopped) -> tu
     return content, learner.definition, seed, run.status, run.message, calibration, to_json(folds)
 
 
-def _score(table: Prepared, learner: str, seed: int) -> Run:
+def _score(table: Prepared, learner: Learner, seed: int) -> Run:
     repeated = len(table.columns) < _REPEATED_BELOW_ROWS and table.times is None
     run = cross_validate(table, learner, seed=seed, repeats=_REPEATS if repeated else 1)
     return replace(run, calibration=calibration_seconds())

@@ -101,7 +101,7 @@ def plot_learners(advice: Advice) -> Figure:
 
 @styled
 def plot_map(advice: Advice) -> Figure:
-    subject, model = advice.advisor.subject, advice.advisor.model
+    catalogue, model = advice.advisor.catalogue, advice.advisor.model
     centre = model.known_latent.mean(axis=0)
     directions = np.linalg.svd(model.known_latent - centre, full_matrices=False)[2][:2].T
     known, own = (
@@ -110,14 +110,14 @@ def plot_map(advice: Advice) -> Figure:
     )
     figure = Figure(figsize=(WIDTH, 3.8))
     axes = figure.subplots()
-    best = subject.sign * np.nanmax(model.known_scores, axis=1)
+    best = catalogue.sign * np.nanmax(model.known_scores, axis=1)
     dots = axes.scatter(
         known[:, 0], known[:, 1], c=best, cmap="viridis_r", s=12, alpha=0.6, linewidths=0
     )
     figure.colorbar(dots, label=f"best {advice.metric_title}", shrink=0.8).outline.set_visible(
         False
     )
-    near = known[[subject.datasets["dataset"].index(name) for name in advice.similar.index]]
+    near = known[[catalogue.datasets["dataset"].index(name) for name in advice.similar.index]]
     axes.scatter(near[:, 0], near[:, 1], s=34, facecolors="none", edgecolors=INK)
     # Neighbours overlap, so their numbers stand in a ring around the table.
     for rank, at in enumerate(np.argsort(np.arctan2(*(near - own).T[::-1]))):

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from metasight import metrics
+from metasight.advisor import accuracy
 from metasight.advisor.cleaning import usable_rows
 from metasight.compiled import thread_map
 from metasight.errors import InputError, listing, unknown_name
+from metasight.folds import lineage_splits
 from metasight.measures.plan import output_names
 from metasight.metabase.store import MetaBase
 from metasight.study import bayes
@@ -96,7 +97,7 @@ def run_study(
     splits = [
         split
         for repeat in range(repeats)
-        for split in metrics.lineage_splits(units, folds=parts, seed=seed + repeat)
+        for split in lineage_splits(units, folds=parts, seed=seed + repeat)
     ]
     truth, all_models, finished = scores.to_numpy(), paper_models() | extra_models, count(1)
 
@@ -201,7 +202,7 @@ def _per_fold(
             },
             index=cells,
         )
-        for measure in (metrics.r2, metrics.rmse)
+        for measure in (accuracy.r2, accuracy.rmse)
     }
 
 
@@ -212,8 +213,8 @@ def _scores(
     for name, folds in per_fold.items():
         table[name], table[f"{name}_sd"] = folds.mean(axis=1), folds.std(axis=1)
     repeats = [_cells(repeat) for repeat in predicted]
-    pooled = [[metrics.r2(truth, cell) for cell in repeat] for repeat in repeats]
-    lost = [[metrics.score_lost(truth, cell) for cell in repeat] for repeat in repeats]
+    pooled = [[accuracy.r2(truth, cell) for cell in repeat] for repeat in repeats]
+    lost = [[accuracy.score_lost(truth, cell) for cell in repeat] for repeat in repeats]
     table["r2_pooled"] = np.mean(pooled, axis=0).ravel()
     table["lost"] = np.repeat(np.mean(lost, axis=0), truth.shape[1])
     return table.reset_index()

@@ -1,77 +1,95 @@
-"""The numbers that a learner sees: medians for gaps, and one indicator per level."""
+"""The numbers that learners and probes see: each role's encoders, then standard scaling."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from metasight.io.columns import Columns, fold
+from metasight.io.columns import unique_names
+from metasight.table.columns import Columns
+from metasight.table.encoders.calendar import Calendar
+from metasight.table.encoders.levels import CommonIndicators, Indicators, TargetMeans
+from metasight.table.encoders.numbers import DrawnIn, Filled
+from metasight.table.encoders.training import Encoder, Training
+from metasight.table.encoders.words import Words
+from metasight.table.roles import ROLES
+from metasight.table.task import Task
 
-MAX_LEVELS = 32
-
-
-@dataclass(frozen=True)
-class _Indicators:
-    """`slots` maps a level, or None for a gap, to its indicator; all others go to `rest`."""
-
-    slots: dict[str | None, int]
-    rest: int | None
-
-    @classmethod
-    def fit(cls, column: np.ndarray, levels: tuple[str, ...]) -> _Indicators:
-        names: list[str | None] = list(levels[: MAX_LEVELS + 1])
-        if np.isnan(column).any():
-            names.insert(0, None)
-        rest = MAX_LEVELS - 1 if len(names) > MAX_LEVELS else None
-        return cls({name: slot for slot, name in enumerate(names[:rest])}, rest)
-
-    @property
-    def width(self) -> int:
-        return len(self.slots) + (self.rest is not None)
-
-    def slot_of_rows(self, column: np.ndarray, levels: tuple[str, ...]) -> np.ndarray:
-        """Each row's indicator, or -1 for a level that has none."""
-        other = -1 if self.rest is None else self.rest
-        folded = {fold(name): slot for name, slot in self.slots.items() if name is not None}
-        lookup = [self.slots.get(name, folded.get(fold(name), other)) for name in levels]
-        lookup.append(self.slots.get(None, other))
-        return np.array(lookup)[np.where(np.isnan(column), -1, column).astype(np.intp)]
+ENCODERS: dict[str, type[Encoder]] = {
+    "numbers": Filled,
+    "drawn-in numbers": DrawnIn,
+    "indicators": Indicators,
+    "common levels": CommonIndicators,
+    "target means": TargetMeans,
+    "calendar": Calendar,
+    "words": Words,
+}
+# No training row lies this many deviations out, and single precision holds its square.
+_FARTHEST = 1e6
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """Learned from training rows. Numeric columns come first, then the indicators."""
+    """Learned from training rows. `steps` are fitted encoders, each with its columns."""
 
-    medians: np.ndarray
-    indicators: dict[int, _Indicators]
+    steps: tuple[tuple[list[int], Encoder], ...]
+    units: np.ndarray
+    means: np.ndarray
+    deviations: np.ndarray
 
     @classmethod
-    def fit(cls, columns: Columns) -> Encoding:
-        numeric = columns.values[:, ~columns.categorical]
-        known = np.isfinite(numeric)
-        medians = np.zeros(numeric.shape[1])
-        whole = known.all(axis=0)
-        medians[whole] = np.median(numeric[:, whole], axis=0)
-        for at in np.flatnonzero(~whole & known.any(axis=0)):
-            medians[at] = np.median(numeric[known[:, at], at])
-        indicators = {
-            at: _Indicators.fit(columns.values[:, at], levels)
-            for at, levels in enumerate(columns.levels)
-            if levels is not None
-        }
-        return cls(medians, indicators)
+    def fit(cls, columns: Columns, task: Task, seed: int) -> tuple[Encoding, np.ndarray]:
+        """The encoding, and the training rows as learners are to see them.
 
-    @property
-    def width(self) -> int:
-        return len(self.medians) + sum(found.width for found in self.indicators.values())
+        Those differ from what `apply` gives: a row is never encoded by its own label.
+        """
+        training, steps, parts = Training(task, seed), [], []
+        for encoder, positions in _plan(columns):
+            if task.y is not None or not encoder.uses_target:
+                fitted, part = encoder.fit(columns.select(positions), training)
+                steps.append((positions, fitted))
+                parts.append(part)
+        X = _joined(parts, len(columns))
+        low, high = X.min(axis=0), X.max(axis=0)
+        # Powers of two change no digit, and keep the squares of 1e300 and 1e-300 in range.
+        units = np.ldexp(1.0, np.frexp(np.maximum(high, -low))[1] - 1)
+        X /= units
+        varies = high > low
+        means = np.where(varies, X.mean(axis=0), X[0])
+        X -= means
+        deviations = np.sqrt(np.einsum("ij,ij->j", X, X) / len(X))
+        deviations[~varies] = 1 / units[~varies]
+        X /= deviations
+        return cls(tuple(steps), units, means, deviations), X
 
     def apply(self, columns: Columns) -> np.ndarray:
-        numeric = columns.values[:, ~columns.categorical]
-        encoded = np.zeros((len(columns), self.width))
-        start = len(self.medians)
-        encoded[:, :start] = np.where(np.isfinite(numeric), numeric, self.medians)
-        for at, indicators in self.indicators.items():
-            slots = indicators.slot_of_rows(columns.values[:, at], columns.levels[at] or ())
-            rows = np.flatnonzero(slots >= 0)
-            encoded[rows, start + slots[rows]] = 1
-            start += indicators.width
-        return encoded
+        parts = [encoder.apply(columns.select(positions)) for positions, encoder in self.steps]
+        X = _joined(parts, len(columns))
+        with np.errstate(over="ignore"):
+            X /= self.units
+            X -= self.means
+            X /= self.deviations
+        return np.clip(X, -_FARTHEST, _FARTHEST, out=X)
+
+    def names(self, columns: Columns) -> tuple[str, ...]:
+        """Of the outputs, for the columns that it was fitted on. They need hold no row."""
+        parts = (encoder.names(columns.select(positions)) for positions, encoder in self.steps)
+        return unique_names([name for part in parts for name in part] or ["constant"])
+
+
+def uses_target(columns: Columns) -> bool:
+    return any(encoder.uses_target for encoder, _ in _plan(columns))
+
+
+def _plan(columns: Columns) -> list[tuple[type[Encoder], list[int]]]:
+    roles = set(columns.roles)
+    return [
+        (encoder, [at for at, role in enumerate(columns.roles) if role in served])
+        for name, encoder in ENCODERS.items()
+        if (served := {role for role in roles if name in ROLES[role].encoders})
+    ]
+
+
+def _joined(parts: list[np.ndarray], rows: int) -> np.ndarray:
+    """A learner needs a column, even where the only one was a date that tells nothing."""
+    parts = [part for part in parts if part.shape[1]] or [np.zeros((rows, 1))]
+    return np.concatenate(parts, axis=1, dtype=float)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from metasight.table.copies import as_bits, scrambled
 from metasight.table.prepare import Prepared
 
 
@@ -14,19 +15,12 @@ def fingerprint(table: Prepared) -> str:
             codes = np.nan_to_num(column, nan=len(levels)).astype(np.intp)
             column = np.bincount(codes)[codes].astype(float)
         # The low 29 bits are rounded away, so that single-precision copies match too.
-        bits = np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64)
-        rows += _scrambled((bits + np.uint64(1 << 28)) >> np.uint64(29))
-    rows = _scrambled(rows)
+        rows += scrambled((as_bits(column) + np.uint64(1 << 28)) >> np.uint64(29))
+    rows = scrambled(rows)
     classes = np.zeros(len(table.classes or ()), dtype=np.uint64)
-    np.add.at(classes, table.codes, rows)
-    return f"{rows.sum():016x}-{_scrambled(classes).sum():016x}"
+    np.add.at(classes, table.task.codes, rows)
+    return f"{rows.sum():016x}-{scrambled(classes).sum():016x}"
 
 
 def same_features(first: str, second: str) -> bool:
     return first.partition("-")[0] == second.partition("-")[0]
-
-
-def _scrambled(values: np.ndarray) -> np.ndarray:
-    for factor in (0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93):
-        values = (values ^ (values >> np.uint64(31))) * np.uint64(factor) + np.uint64(1)
-    return values ^ (values >> np.uint64(29))

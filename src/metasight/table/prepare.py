@@ -1,65 +1,25 @@
-"""The one step before every use of a table."""
+"""The one step before every use of a table: fit its schema, and state its task."""
 
-import hashlib
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from datetime import UTC
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from metasight.errors import InputError, listing, unknown_name
-from metasight.io.columns import Columns, as_columns
-from metasight.metrics import FOLDS
-from metasight.table import column_rules
-from metasight.table.labels import as_labels, as_vector
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """A table ready for measures and learners.
-
-    `y` holds codes into `classes`; or floats, with `classes` None, for a continuous target;
-    or is None. `groups` holds codes of rows that stay in one fold, and `times` their order.
-    """
-
-    columns: Columns
-    y: np.ndarray | None = None
-    classes: tuple[str, ...] | None = None
-    groups: np.ndarray | None = None
-    times: np.ndarray | None = None
-    notes: tuple[str, ...] = ()
-
-    @property
-    def codes(self) -> np.ndarray:
-        """The class codes of a table that `for_scoring` has accepted."""
-        assert self.y is not None
-        assert self.classes is not None
-        return self.y
-
-    def take(self, rows: np.ndarray) -> Prepared:
-        """These row positions; classes and levels that they lack are forgotten."""
-        y, groups, times = (v if v is None else v[rows] for v in (self.y, self.groups, self.times))
-        classes = self.classes
-        if y is not None and classes is not None:
-            present, y = np.unique(y, return_inverse=True)
-            classes = tuple(classes[code] for code in present)
-        return Prepared(self.columns.take(rows), y, classes, groups, times, self.notes)
-
-    def noting(self, *notes: str) -> Prepared:
-        return replace(self, notes=(*self.notes, *notes))
-
-    def content_key(self) -> str:
-        """Equal for tables that every learner and measure treats alike, whatever the file."""
-        digest = hashlib.sha256(repr(self.columns.values.shape).encode())
-        digest.update(self.columns.categorical.tobytes())
-        for part in (*self.columns.values.T, self.y, self.groups, self.times):
-            if part is None:
-                digest.update(b"none")
-            else:
-                # Adding zero gives -0.0 the bytes of 0.0; NaN has many byte forms too.
-                digest.update(np.where(np.isnan(part), np.inf, part + 0.0).astype("<f8").tobytes())
-        return digest.hexdigest()[:20]
+from metasight.folds import FOLDS
+from metasight.io.columns import as_frame
+from metasight.metrics import CLASSIFICATION, REGRESSION
+from metasight.table import roles
+from metasight.table.column_types import Dates, fit_type
+from metasight.table.columns import level_codes
+from metasight.table.labels import LabelMap, as_vector
+from metasight.table.prepared import Prepared
+from metasight.table.schema import Schema, names_of
+from metasight.table.task import Task
+lazy from metasight.table.grouping import group_candidates, group_codes
 
 
 def prepare(
@@ -71,55 +31,55 @@ def prepare(
     drop: Collection[str] = (),
     keep: Collection[str] = (),
     categorical: Collection[str] = (),
+    task: str | None = None,
 ) -> Prepared:
-    """Type the columns, leave out what would mislead, and note each step.
+    """Type the columns, give each its role, and note each step.
 
     `groups` and `time` are a column's name or one value per row. `drop`, `keep` and
-    `categorical` name columns, and override the rules.
+    `categorical` name columns, and override the rules. `task` is "classification" or
+    "regression", and is otherwise found from `y`. A prepared `X` takes further options.
     """
+    lists = {"drop": drop, "keep": keep, "categorical": categorical}
+    request: dict[str, Any] = {option: column_names(given) for option, given in lists.items()}
+    request |= {"y": y, "groups": groups, "time": time, "task": task}
     if isinstance(X, Prepared):
-        return X
-    drop, keep, categorical = (column_names(given) for given in (drop, keep, categorical))
-    columns = as_columns(X, categorical=categorical)
-    if not columns.values.size:
-        raise InputError(
-            f"The table is empty: it has {len(columns)} rows and {len(columns.names)} "
-            "feature columns. Check the file and the target."
-        )
-    roles = [given for given in (groups, time) if isinstance(given, str)]
-    for name in (*drop, *keep, *categorical, *roles):
-        if name not in columns.names:
-            raise unknown_name("column", name, columns.names)
-    table = Prepared(columns, groups=_group_codes(groups, columns), times=_times(time, columns))
-    table = _without_infinities(_labelled(table, y))
-    return _without_misleading(table, drop={*drop, *roles}, keep={*keep, *categorical})
+        return _prepared_again(X, request)
+    request["X"] = as_frame(X)
+    named = {"groups": groups, "time": time}
+    options = {option: given if isinstance(given, str) else None for option, given in named.items()}
+    options |= {option: request[option] for option in lists}
+    return replace(_prepared(**request), options=options, request=request)
 
 
 def for_scoring(table: Prepared) -> Prepared:
     """The table without classes too rare to cross-validate, or the reason it cannot be."""
     if table.y is None:
         raise InputError("There are no labels. Pass y, or name the target column.")
-    if table.classes is None:
+    if table.task.kind == REGRESSION:
         raise InputError(
             f"The target is continuous ({len(np.unique(table.y)):,} different numbers), and only "
-            "classes can be scored. Choose another target, or bin it into classes."
+            "classes can be scored. Choose another target, or bin it into classes. If the numbers "
+            "are class codes, pass a categorical y (--text COL)."
         )
-    sizes = np.bincount(table.y)
-    if len(sizes) < 2:
+    classes = table.classes or ()
+    if len(classes) < 2:
         raise InputError(
-            f"The target has one class only ({listing(table.classes)}); at least two are needed. "
+            f"The target has one class only ({listing(classes)}); at least two are needed. "
             "Check that it is the right column."
         )
-    rare = sizes < FOLDS
+    table = table.for_learners
+    y, copied = table.task.codes, table.task.copies is not None
+    rare = np.bincount(y[table.task.cases] if copied else y) < FOLDS
+    rows = f"{FOLDS} distinct rows" if copied else f"{FOLDS} rows"
     if (~rare).sum() < 2:
         raise InputError(
-            f"Fewer than two of the target's {len(sizes):,} classes have the {FOLDS} rows that "
+            f"Fewer than two of the target's {len(classes):,} classes have the {rows} that "
             "cross-validation needs. Check that it is the right column, or add rows."
         )
     if rare.any():
-        names = listing(np.array(table.classes)[rare])
-        table = table.take(np.flatnonzero(~rare[table.y])).noting(
-            f"Left out {sizes[rare].sum():,} row(s) of classes with under {FOLDS} rows: {names}."
+        names = listing(np.array(classes)[rare])
+        table = table.take(np.flatnonzero(~rare[y])).noting(
+            f"Left out {rare[y].sum():,} row(s) of classes with under {rows}: {names}."
         )
     if table.groups is not None and (count := len(np.unique(table.groups))) < FOLDS:
         raise InputError(
@@ -132,30 +92,107 @@ def column_names(given: Collection[str]) -> list[str]:
     return [given] if isinstance(given, str) else [str(name) for name in given]
 
 
-def _group_codes(groups: Any, columns: Columns) -> np.ndarray | None:
-    if groups is None:
-        return None
-    if isinstance(groups, str):
-        groups = columns.values[:, columns.names.index(groups)]
-    codes = pd.factorize(as_vector(groups, "groups", len(columns)))[0]
-    # A row without a group is tied to no other.
-    alone = codes < 0
-    codes[alone] = codes.max() + 1 + np.arange(alone.sum())
-    return codes
+def _prepared_again(table: Prepared, request: dict[str, Any]) -> Prepared:
+    lists = ("drop", "keep", "categorical")
+    more = {
+        k: given for k, given in request.items() if (given if k in lists else given is not None)
+    }
+    if not more:
+        return table
+    if table.request is None:
+        raise InputError(
+            f"{listing(more)} cannot be applied to a part of a prepared table. Give the options to "
+            "prepare, with the table as it was read."
+        )
+    joined = {option: [*table.request[option], *request[option]] for option in lists}
+    joined["keep"] = [name for name in joined["keep"] if name not in request["drop"]]
+    merged: dict[str, Any] = table.request | more | joined
+    return prepare(**merged)
 
 
-def _times(time: Any, columns: Columns) -> np.ndarray | None:
-    if time is None:
-        return None
-    if isinstance(time, str):
-        source = columns.select([columns.names.index(time)])
+def _prepared(
+    X: pd.DataFrame,
+    y: Any,
+    groups: Any,
+    time: Any,
+    drop: list[str],
+    keep: list[str],
+    categorical: list[str],
+    task: str | None,
+) -> Prepared:
+    if 0 in X.shape:
+        raise InputError(
+            f"The table is empty: it has {len(X)} rows and {X.shape[1]} feature columns. "
+            "Check the file and the target."
+        )
+    named = [given for given in (groups, time) if isinstance(given, str)]
+    for name in (*drop, *keep, *categorical, *named):
+        if name not in names_of(X):
+            raise unknown_name("column", name, names_of(X))
+    stated, labels, notes = _task(X, y, groups, time, task)
+    if y is not None and len(known := np.flatnonzero(~np.isnan(stated.y))) < len(X):  # type: ignore[arg-type]
+        notes.insert(0, f"Left out {len(X) - len(known):,} row(s) without a label.")
+        X, stated = X.take(known), stated.rows(known)
+    if stated.kind == CLASSIFICATION:
+        stated = replace(stated, y=stated.codes.astype(np.intp))
+    # The weekday and hour of the time are known for new rows, as a group's name is not.
+    dated = isinstance(time, str) and isinstance(fit_type(_vector(X, time, "time"))[0], Dates)
+    dropped = {*drop, *named} - ({time} - {*drop} if dated else set())
+    schema, columns, typing = Schema.fit(X, drop=dropped, keep=keep, categorical=categorical)
+    table = Prepared(
+        replace(schema, labels=labels),
+        columns.select(schema.used),
+        stated,
+        (*notes, *typing, *schema.notes),
+    )
+    if set(schema.roles) != {roles.NUMBER.name}:
+        table = _with_found_group(table)
+    if not table.features.names:
+        also = ", and the target is continuous" if stated.kind == REGRESSION else ""
+        raise InputError(" ".join((f"No feature column is left{also}.", *table.notes)))
+    return table
+
+
+def _task(
+    X: pd.DataFrame, y: Any, groups: Any, time: Any, kind: str | None
+) -> tuple[Task, LabelMap | None, list[str]]:
+    """The task, still with NaN for a missing label; the map of the labels; and notes."""
+    if kind not in (None, CLASSIFICATION, REGRESSION):
+        raise unknown_name("task", kind, (CLASSIFICATION, REGRESSION))
+    task = Task(times=None if time is None else _times(_vector(X, time, "time")))
+    if groups is not None:
+        column = _vector(X, groups, "groups")
+        # Spellings of one name are one group.
+        cells = column if column.dtype.kind in "iu" else fit_type(column, as_text=True)[1][0]
+        task = replace(task, groups=group_codes(cells))
+    if y is None:
+        return task, None, []
+    labels, values, notes = LabelMap.fit(as_vector(y, "y", len(X)), kind)
+    if np.isnan(values).all():
+        raise InputError("The target is empty in every row. Check that it is the right column.")
+    if kind == REGRESSION and labels.classes is not None:
+        raise InputError(f"Regression needs numbers, but the target has {listing(labels.classes)}.")
+    kind = REGRESSION if labels.classes is None else CLASSIFICATION
+    return replace(task, kind=kind, y=values, classes=labels.classes), labels, notes
+
+
+def _vector(X: pd.DataFrame, given: Any, what: str) -> pd.Series:
+    if isinstance(given, str):
+        return X.iloc[:, names_of(X).index(given)]
+    return as_vector(given, what, len(X))
+
+
+def _times(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind == "M":
+        # A local clock runs backward once a year.
+        times, spellings = Dates(zone=UTC).read(column)
     else:
-        source = as_columns(as_vector(time, "time", len(columns)).to_frame())
-    times, spellings = source.values[:, 0], source.levels[0]
+        times, spellings = fit_type(column)[1]
     if (gaps := np.flatnonzero(np.isnan(times))).size:
         raise InputError(f"The time is missing in row {gaps[0] + 1}. Fill it in or remove the row.")
     if spellings is None:
         return times
+    # Months and years, as 2024-01, are times but not dates.
     moments = pd.to_datetime(spellings, format="ISO8601", utc=True, errors="coerce")
     if moments.hasnans:
         raise InputError(
@@ -163,57 +200,22 @@ def _times(time: Any, columns: Columns) -> np.ndarray | None:
             "Use numbers or dates written as 2024-01-31, or read the file with day_first "
             "(--day-first or --month-first)."
         )
-    return moments.asi8[times.astype(np.intp)].astype(float)
+    return moments.asi8[level_codes(times)].astype(float)
 
 
-def _labelled(table: Prepared, y: Any) -> Prepared:
-    if y is None:
+def _with_found_group(table: Prepared) -> Prepared:
+    features, task = table.features, table.task
+    candidates = group_candidates(features, task, table.schema.kept)
+    if task.groups is not None or task.times is not None or len(features.names) == 1:
+        # The user's own folds show how many of the new rows are of known ones.
+        candidates = [found._replace(is_group=False) for found in candidates]
+    others = [found._replace(is_group=False) for found in candidates[1:]]
+    table = replace(table, candidates=(*candidates[:1], *others))
+    if not candidates or not candidates[0].is_group:
         return table
-    labels = as_labels(as_vector(y, "y", len(table.columns)))
-    known = ~np.isnan(labels.values)
-    if not known.any():
-        raise InputError("The target is empty in every row. Check that it is the right column.")
-    if not known.all():
-        table = table.take(np.flatnonzero(known))
-        table = table.noting(f"Left out {(~known).sum():,} row(s) without a label.")
-    values = labels.values[known].astype(float if labels.classes is None else np.intp)
-    return replace(table, y=values, classes=labels.classes).noting(*labels.notes)
-
-
-def _without_infinities(table: Prepared) -> Prepared:
-    infinite = np.isinf(table.columns.values)
-    if not infinite.any():
-        return table
-    values = np.asfortranarray(np.where(infinite, np.nan, table.columns.values))
-    names = listing(np.array(table.columns.names)[infinite.any(axis=0)])
-    return replace(table, columns=replace(table.columns, values=values)).noting(
-        f"Took {infinite.sum():,} infinite value(s) as missing, in {names}."
-    )
-
-
-def _without_misleading(table: Prepared, *, drop: set[str], keep: set[str]) -> Prepared:
-    columns = table.columns
-    verdicts = column_rules.misleading(columns, keep=keep | drop)
-    repeating = [at for at, kind in verdicts.items() if kind == column_rules.REPEATED_IDENTIFIER]
-    if repeating and table.groups is None and table.times is None:
-        at = max(repeating, key=lambda at: _fitness_as_group(columns, at))
-        name = columns.names[at]
-        del verdicts[at]
-        drop = drop | {name}
-        table = replace(table, groups=_group_codes(name, columns)).noting(
-            f"Column {name!r} is an identifier that repeats, so rows that share it stay in one "
-            "fold. Use keep (--keep) to make it a feature instead."
-        )
-    for kind in dict.fromkeys(verdicts.values()):
-        names = listing(columns.names[at] for at in verdicts if verdicts[at] == kind)
-        table = table.noting(f"Left out {names}: {kind}. Use keep (--keep) to override.")
-    kept = [at for at, name in enumerate(columns.names) if at not in verdicts and name not in drop]
-    if not kept:
-        continuous = table.y is not None and table.classes is None
-        also = ", and the target is continuous" if continuous else ""
-        raise InputError(" ".join((f"No feature column is left{also}.", *table.notes)))
-    return replace(table, columns=columns.select(kept))
-
-
-def _fitness_as_group(columns: Columns, at: int) -> tuple[bool, int]:
-    return column_rules.names_an_entity(columns.names[at]), len(pd.unique(columns.values[:, at]))
+    name = candidates[0].name
+    codes = group_codes(features.values[:, features.names.index(name)])
+    stale = set(table.schema.notes)
+    notes = tuple(note for note in table.notes if note not in stale)
+    table = replace(table, task=replace(task, groups=codes), notes=notes)
+    return table.with_roles({name: roles.GROUP.name})

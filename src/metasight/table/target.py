@@ -11,7 +11,7 @@ import pandas as pd
 from metasight.errors import InputError, listing, unknown_name
 from metasight.io.columns import fold
 from metasight.io.table import Contents
-from metasight.table.labels import as_labels
+from metasight.table.labels import LabelMap
 
 _NAMES = ("target", "targets", "label", "labels", "class", "classes", "classlabel", "targetclass")
 # These also name measurements, so they count only if the column holds classes.
@@ -176,7 +176,7 @@ def _holds_classes(column: pd.Series) -> bool:
     if not _could_be_target(column):
         return False
     try:
-        classes = as_labels(column).classes
+        classes = LabelMap.fit(column)[0].classes
     except InputError:
         return False
     return classes is not None and 2 <= len(classes) <= max(2, len(column) / 4)

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metasight.compiled import thread_map
+from metasight.folds import FOLDS
 from metasight.measures.probe import boosting, distance, forest, linear, perceptron
-from metasight.measures.probe.folds import Fold, draw_folds, effective_rows
+from metasight.measures.probe.folds import Fold, draw_folds
 from metasight.measures.registry import Qualified, Undefined, intermediate, measure
-from metasight.metrics import FOLDS, balanced_accuracy, hand_till_auc
+from metasight.metrics import balanced_accuracy, hand_till_auc
 from metasight.table.prepare import Prepared
 
 # Each gives (test rows, classes) scores, or a stack of those from the parts of an ensemble.
@@ -56,14 +57,14 @@ def probe_folds(table: Prepared, rival_sizes: np.ndarray, rng: np.random.Generat
 
 @probe(bounds=(1, math.inf))
 def probe_width(probe_folds: list[Fold]) -> int:
-    """Number of columns that a learner sees, after one-hot encoding."""
+    """Number of columns that a learner sees, once they are encoded."""
     return probe_folds[0].sample.X.shape[1]
 
 
 @probe(bounds=(0, math.inf), grows=True, cost="n")
-def probe_effective_rows(rival_sizes: np.ndarray) -> float:
+def probe_effective_rows(table: Prepared, rival_sizes: np.ndarray) -> float:
     """Rows of a balanced table on which an AUC would be as precise."""
-    return effective_rows(rival_sizes)
+    return table.for_learners.task.effective_rows()
 
 
 @probe(bounds=(-math.inf, math.inf))

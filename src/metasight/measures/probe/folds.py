@@ -4,20 +4,25 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
-from metasight.metrics import FOLDS, forward_splits, rank_in_class, shuffled_rows, within_quota
-from metasight.table.encoding import Encoding
+from metasight.folds import FOLDS, by_first_appearance, rank_in_class, shuffled_rows, within_quota
+from metasight.table.encoding import Encoding, uses_target
 from metasight.table.prepare import Prepared
+from metasight.table.roles import MOST_INDICATORS
 
+# The probes take a second or two on this much, and most learning curves have flattened.
 MAX_ROWS = 50_000
 MAX_CELLS = 4_000_000
 BINS = 256
+# However wide the table or rare the class, an AUC needs this many.
 _FEWEST_ROWS = 1_000
 _FEWEST_PER_CLASS = 25
 # Scoring more held-out rows than this adds cost but little precision.
 _ENOUGH_TEST_ROWS = 1_600
+# Folds are repeated until about this many rows are tested, as far as that stays cheap.
 _SMALL_TABLE_ROWS = 800
+_SMALL_TABLE_CELLS = 50_000
+_MOST_REPEATS = 3
 
 
 @dataclass(frozen=True)
@@ -69,47 +74,76 @@ class Fold:
 
 
 def draw_folds(table: Prepared, random: np.random.Generator) -> list[Fold]:
-    """Folds by time, by group or stratified; fewer for a large table, more for a small one."""
-    table = _sampled(table, random)
+    """The task's folds, shuffled anew; fewer for a large table, more for a small one."""
+    table = _sampled(table.for_learners, random)
+    task, seed = table.task, int(random.integers(2**31))
     # Numbered by first appearance, so that class names change nothing.
-    y = pd.factorize(table.codes)[0]
-    sample = _encoded(table, y)
-    if table.times is not None:
-        splits = forward_splits(table.times, table.groups)
-    else:
-        repeats = np.clip(min(_SMALL_TABLE_ROWS // len(y), 50_000 // sample.X.size), 1, 3)
-        splits = [split for _ in range(repeats) for split in _shuffled_splits(table, y, random)]
-        if table.groups is None:
-            wanted = int(np.ceil(FOLDS * _ENOUGH_TEST_ROWS / effective_rows(np.bincount(y))))
-            splits = splits[:wanted] if wanted < FOLDS else splits
-    folds = (_fold(sample, train, test, random) for train, test in splits)
+    y = by_first_appearance(task.codes)
+    shared = None if uses_target(table.features) else _encoded(table, y, None, seed)
+    cells = len(y) * _width(table) if shared is None else shared.X.size
+    cases = len(y) if task.copies is None else len(task.cases)
+    repeats = np.clip(
+        min(_SMALL_TABLE_ROWS // cases, _SMALL_TABLE_CELLS // cells), 1, _MOST_REPEATS
+    )
+    splits = task.splits(seed, repeats)
+    if task.groups is None and task.times is None:
+        wanted = _folds_wanted(task.effective_rows())
+        splits = splits[:wanted] if wanted < FOLDS else splits
+    folds = (
+        _fold(shared or _encoded(table, y, train, seed), train, test, random)
+        for train, test in splits
+        if len(train)
+    )
     return [fold for fold in folds if fold is not None]
 
 
-def effective_rows(class_sizes: np.ndarray) -> float:
-    """An AUC is as noisy as its smaller classes are small."""
-    return float(len(class_sizes) / np.mean(1 / class_sizes))
+def tested_rows(table: Prepared) -> float:
+    """The effective rows on which the probes are scored, which sets the noise of their AUC."""
+    task = table.task
+    effective = task.effective_rows()
+    if task.times is not None:
+        return min(effective, _wanted_rows(table)) * FOLDS / (FOLDS + 1)
+    sampled = effective * min(1, _wanted_rows(table) / len(table.features))
+    share = 1 if task.groups is not None else min(1, _folds_wanted(sampled) / FOLDS)
+    # Rare classes are sampled less thinly than the rest.
+    return max(sampled * share, min(effective, 2 * _FEWEST_PER_CLASS))
+
+
+def _folds_wanted(effective_rows: float) -> int:
+    return int(np.ceil(FOLDS * _ENOUGH_TEST_ROWS / effective_rows))
+
+
+def _width(table: Prepared) -> int:
+    return sum(min(len(levels or "1"), MOST_INDICATORS) for levels in table.features.levels)
+
+
+def _wanted_rows(table: Prepared) -> int:
+    width = max(_width(table), 2 * len(table.classes or ()))
+    return int(np.clip(MAX_CELLS // width, _FEWEST_ROWS, MAX_ROWS))
 
 
 def _sampled(table: Prepared, random: np.random.Generator) -> Prepared:
-    sizes = np.bincount(table.codes)
-    width = sum(min(len(levels or "1"), 32) for levels in table.columns.levels)
-    wanted = np.clip(MAX_CELLS // max(width, 2 * len(sizes)), _FEWEST_ROWS, MAX_ROWS)
+    y, wanted = table.task.codes, _wanted_rows(table)
+    sizes = np.bincount(y)
     if sizes.sum() <= wanted and sizes.min() >= FOLDS:
         return table
     quota = np.maximum(sizes * wanted // sizes.sum(), _FEWEST_PER_CLASS) * (sizes >= FOLDS)
-    order = shuffled_rows(table.codes, quota, random)
-    return table.take(np.sort(within_quota(order, table.codes, quota)))
+    return table.take(np.sort(within_quota(shuffled_rows(y, quota, random), y, quota)))
 
 
-def _encoded(table: Prepared, y: np.ndarray) -> Sample:
-    X = Encoding.fit(table.columns).apply(table.columns)
-    # Brought to [0, 1], so that no scale or offset overflows single precision.
-    X /= np.maximum(np.abs(X).max(axis=0), np.finfo(float).tiny)
-    X -= X.min(axis=0)
-    X /= np.maximum(X.max(axis=0), np.finfo(float).tiny)
+def _encoded(table: Prepared, y: np.ndarray, train: np.ndarray | None, seed: int) -> Sample:
+    """All rows, by an encoding of the `train` rows. One that uses no label serves every fold."""
+    columns = table.features
+    if train is None:
+        X = Encoding.fit(columns, table.task, seed)[1]
+    else:
+        encoding, encoded = Encoding.fit(columns.rows(train), table.task.rows(train), seed)
+        X = np.empty((len(y), encoded.shape[1]))
+        others = np.delete(np.arange(len(y)), train)
+        X[train], X[others] = encoded, encoding.apply(columns.rows(others))
+    X = np.ascontiguousarray(X)
     bins = np.empty(X.T.shape, dtype=np.uint8)
-    centres = np.ones((X.shape[1], BINS))
+    centres = np.full((X.shape[1], BINS), X.max())
     for at, (column, ordered) in enumerate(zip(X.T, np.sort(X.T, axis=1), strict=True)):
         tops = ordered[np.append(ordered[1:] > ordered[:-1], True)]
         if len(tops) > BINS:
@@ -117,18 +151,6 @@ def _encoded(table: Prepared, y: np.ndarray) -> Sample:
         bins[at] = tops.searchsorted(column)
         centres[at, : len(tops)] = tops
     return Sample(X, y, bins, centres)
-
-
-def _shuffled_splits(
-    table: Prepared, y: np.ndarray, random: np.random.Generator
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Deal rows, or whole groups, to the folds in turn, one class after another."""
-    unit = np.arange(len(y)) if table.groups is None else pd.factorize(table.groups)[0]
-    rarity = np.argsort(np.argsort(np.bincount(y), kind="stable"))[y]
-    rarest = np.full(unit.max() + 1, len(y))
-    np.minimum.at(rarest, unit, rarity)
-    fold = (np.argsort(np.lexsort((random.random(len(rarest)), rarest))) % FOLDS)[unit]
-    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(FOLDS)]
 
 
 def _fold(

@@ -5,10 +5,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from metasight.folds import by_first_appearance
 from metasight.measures.registry import MakeRng, Qualified, Undefined, intermediate, measure
 from metasight.measures.settings import Settings
 from metasight.measures.shared import sampling
-from metasight.measures.shared.labels import by_first_appearance
 from metasight.measures.shared.numeric import View
 from metasight.measures.shared.tree import Target
 from metasight.metrics import hand_till_auc

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metasight.compiled import kernel
+from metasight.folds import by_first_appearance
 from metasight.measures.registry import Undefined, intermediate
 from metasight.table.prepare import Prepared
 
@@ -40,21 +40,3 @@ def rival_sizes(class_sizes: np.ndarray) -> np.ndarray:
     if len(class_sizes) < 2:
         raise Undefined("There is only one class.")
     return class_sizes
-
-
-def by_first_appearance(codes: np.ndarray) -> np.ndarray:
-    renumbered = np.array(codes, np.int64)
-    _renumber(renumbered)
-    return renumbered
-
-
-@kernel
-def _renumber(codes: np.ndarray) -> None:
-    highest = seen = 0
-    for code in codes:
-        highest = max(highest, code)
-    places = np.zeros(highest + 1, np.int64)
-    for row in range(len(codes)):
-        if not places[codes[row]]:
-            places[codes[row]] = seen = seen + 1
-        codes[row] = places[codes[row]] - 1

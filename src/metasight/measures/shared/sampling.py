@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from metasight.folds import within_quota
 from metasight.measures.registry import MakeRng, Qualified
-from metasight.metrics import within_quota
 
 PAIR_ROWS = 20_000
 GRAPH_ROWS = 5_000

@@ -8,8 +8,9 @@ import numpy as np
 
 from metasight.advisor.cleaning import usable_rows
 from metasight.advisor.inputs import Layout, choose_features
-from metasight.advisor.model import Experience
+from metasight.advisor.model import TrainingSet
 from metasight.errors import InputError, listing, unknown_name
+from metasight.metrics import METRICS
 lazy from metasight.metabase.store import MetaBase
 
 _FEWEST_LINEAGES = 3
@@ -17,7 +18,7 @@ _LISTED = ("lineage", "rows", "features", "classes", "fingerprint")
 
 
 @dataclass(frozen=True)
-class Subject:
+class Catalogue:
     """The names behind a model's arrays. `datasets` maps each of a few facts to a list."""
 
     metric: str
@@ -42,7 +43,7 @@ def gather(
     metric: str | None = None,
     features: Sequence[str] | None = None,
     exclude: Collection[str] = (),
-) -> tuple[Subject, Experience]:
+) -> tuple[Catalogue, TrainingSet]:
     metric = metric or base.main_metric
     if base.metrics and metric not in base.metrics:
         raise unknown_name("metric", metric, base.metrics)
@@ -68,7 +69,9 @@ def gather(
         notes.append(f"Left out {listing(unscored)}: no {metric} scores.")
     listed = datasets[chosen].reindex(columns=_LISTED).convert_dtypes().reset_index()
     facts = listed.astype(object).where(listed.notna(), None).to_dict("list")
-    subject = Subject(metric, base.metrics[metric], list(learners), list(X.columns), facts, notes)
+    catalogue = Catalogue(
+        metric, base.metrics[metric], list(learners), list(X.columns), facts, notes
+    )
 
     def matrix(name: str, **options: bool) -> np.ndarray:
         return base.metric(name, **options)[chosen].reindex(columns=learners).to_numpy()
@@ -76,18 +79,24 @@ def gather(
     # Timings from several machines are brought to the speed of the commonest.
     speeds = np.ma.masked_invalid(matrix("calibration"))
     seconds = matrix("seconds") * np.ma.filled(np.ma.median(speeds) / speeds, 1)
-    return subject, Experience(
+    return catalogue, TrainingSet(
         X[chosen].to_numpy(),
-        subject.sign * matrix(metric),
-        subject.sign * matrix(metric, single_run=True),
+        catalogue.sign * matrix(metric),
+        catalogue.sign * matrix(metric, single_run=True),
         seconds,
         datasets["lineage"][chosen].to_numpy(),
     )
 
 
-def bounds_of(subject: Subject, known: Experience) -> tuple[float, float]:
-    """The range of the signed scores: that of a proportion, of a magnitude, or none."""
-    values = subject.sign * known.scores
-    low = 0.0 if np.nanmin(values) >= 0 else -np.inf
-    high = 1.0 if np.nanmax(values) <= 1 and subject.metric != "log_loss" else np.inf
-    return (low, high) if subject.higher_is_better else (-high, -low)
+def bounds_of(catalogue: Catalogue, known: TrainingSet) -> tuple[float, float]:
+    """The range of the signed scores: the metric's own, or for one made elsewhere a guess."""
+    values = catalogue.sign * known.scores
+    least, most = np.nanmin(values), np.nanmax(values)
+    metric = METRICS.get(catalogue.metric)
+    if metric and metric.bounds[0] <= least and most <= metric.bounds[1]:
+        low, high = metric.bounds
+    else:
+        # An error that stayed under 1 so far, such as an RMSE, may pass it on the next table.
+        low = 0.0 if least >= 0 else -np.inf
+        high = 1.0 if most <= 1 and catalogue.higher_is_better else np.inf
+    return (low, high) if catalogue.higher_is_better else (-high, -low)
