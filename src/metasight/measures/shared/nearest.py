@@ -108,7 +108,7 @@ def _search(
         row_bits = 2 * row_bits + 1
     # Twice the bound on the error, since both the best and its rival carry it.
     stretch = 1 + 2 * _SINGLE_ROUNDING * (width / 4 + word_count + 12)
-    home = np.int64(0)  # a bare 0 would compile `_measure` twice
+    home = int(np.int64(0))  # a bare 0 would compile `_measure` twice
     for turn in range(start, stop, 2):
         count = min(2, stop - turn)
         for one in range(count):
