@@ -8,7 +8,7 @@ from metasight.cli.output import Format
 lazy from metasight.events.timeline.estimators import RecordingEstimator
 lazy from metasight.events.validation import HeldOut
 
-_WIDEST_MATRIX = 12
+_WIDEST_MATRIX = 56
 _MOST_UNITS = 30
 
 type Shown = tuple[dict[str, Any], list[dict[str, Any]]]
@@ -87,7 +87,7 @@ def _held_out(held_out: HeldOut, format: Format) -> Shown:
     rows = []
     for name, counts in held_out.confusion.iterrows():
         cells = {f"as {other}": count for other, count in counts.items()}
-        if format is Format.table and len(counts) > _WIDEST_MATRIX:
+        if format is Format.table and sum(len(it) + 3 for it in cells) > _WIDEST_MATRIX:
             # Too wide for a terminal, so only the cells above 0 are listed.
             found = counts[counts > 0].sort_values(ascending=False, kind="stable")
             cells = {"predicted as": ", ".join(f"{other}: {n}" for other, n in found.items())}
