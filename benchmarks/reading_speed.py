@@ -14,6 +14,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 TIMED = """
 import json, resource, sys, time
@@ -29,21 +31,30 @@ FORMS = {"plain": {}, "european": {"sep": ";", "decimal": ","}}
 
 
 def write(path, megabytes, form):
-    """A block of at most 100,000 rows, repeated to the size."""
+    """Blocks of at most 100,000 rows. All differ, or `advise` would have copies to sort out."""
     rng = np.random.default_rng(0)
     rows = int(min(100_000, megabytes * 7000))
+    marks = bytes.maketrans(b",.", (form.get("sep", ",") + form.get("decimal", ".")).encode())
+    with path.open("wb") as file:
+        for _ in range(round(megabytes * 7000 / rows)):
+            text = pa.BufferOutputStream()
+            options = csv.WriteOptions(
+                include_header=not file.tell(), quoting_style="none", quoting_header="none"
+            )
+            csv.write_csv(pa.table(block(rng, rows)), text, options)
+            file.write(text.getvalue().to_pybytes().translate(marks))
+
+
+def block(rng, rows):
     frame = pd.DataFrame(rng.normal(0, 30, (rows, 12)).round(5)).add_prefix("real")
     frame = frame.mask(rng.random(frame.shape) < 0.01)
     for at in range(4):
         frame[f"count{at}"] = rng.poisson(10**at, rows)
     for at in range(3):
-        frame[f"kind{at}"] = rng.choice(["north", "east", "south", "west"], rows)
+        kinds = ["north", "east", "south", "west"]
+        frame[f"kind{at}"] = pd.Categorical.from_codes(rng.integers(4, size=rows), kinds)
     frame["class"] = np.where(frame["real0"] + rng.normal(0, 30, rows) > 0, "yes", "no")
-    header, block = frame.to_csv(index=False, **form).split("\n", 1)
-    with path.open("w") as file:
-        file.write(header + "\n")
-        for _ in range(max(1, round(megabytes * 1e6 / len(block)))):
-            file.write(block)
+    return frame
 
 
 def measure(read, path):
