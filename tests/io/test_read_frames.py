@@ -37,6 +37,13 @@ def key(X, y):
     return found
 
 
+def test_a_pandas_without_its_private_way_to_the_columns(monkeypatch):
+    frame = pd.DataFrame(MIXED).astype({"kind": "category"})
+    expected = key(frame, LABELS)
+    monkeypatch.setattr(pd.DataFrame, "_iter_column_arrays", None)
+    assert for_scoring(prepare(frame, LABELS)).content_key() == expected
+
+
 @pytest.mark.parametrize(
     "make",
     [

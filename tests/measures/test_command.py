@@ -57,3 +57,9 @@ def test_a_bad_file_does_not_cost_the_others(loans, tmp_path):
 def test_a_mistyped_setting_fails_before_any_file_is_read():
     with pytest.raises(InputError, match="Did you mean 'complexity'"):
         run("absent.csv", "--families", "complexty")
+
+
+def test_progress_lines_use_plain_words(loans, monkeypatch):
+    monkeypatch.setattr("metasight.cli.output._PATIENCE", 0)
+    printed = run(loans, "--measures", "n3").stderr
+    assert printed.splitlines()[0] == "Describing: 0/1 measuring how the classes overlap"

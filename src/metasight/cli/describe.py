@@ -12,7 +12,24 @@ from metasight.outputs import REPORT, check_output
 lazy from metasight.measures.describe import describe as describe_table
 lazy from metasight.measures.description import Description
 lazy from metasight.measures.plan import output_names
+lazy from metasight.measures.registry import NODES
 lazy from metasight.report.pages import write_report
+
+# What a progress line says of each family.
+_DOING = {
+    "general": "counting rows, columns and classes",
+    "statistical": "taking the columns' statistics",
+    "info-theory": "weighing what the columns tell",
+    "concept": "comparing nearby rows",
+    "model-based": "growing a decision tree",
+    "landmarking": "trying simple learners",
+    "clustering": "measuring how the classes cluster",
+    "complexity": "measuring how the classes overlap",
+    "itemset": "counting pairs of values",
+    "missing": "counting missing cells",
+    "probe": "trying quick versions of the learners",
+    "bootstrap": "resampling for the intervals",
+}
 
 
 def _option(help: str, *names: str, **settings: Any) -> Any:
@@ -131,13 +148,17 @@ def describe(
         _describe_many(files, lambda file: of_file(file, None), format, vectors, times)
         return
     with output.progress("Describing") as update:
-        one = of_file(files[0], update)
+        one = of_file(files[0], lambda done, total, name: update(done, total, _doing(name)))
     output.notes(one.notes)
     title = f"Target: {one.target}" if one.target else "No target"
     output.show(format, _document(one, vectors, times), _rows(one.found, times), title=title)
     if report:
         title = f"Meta-features of {Path(one.file).name}"
         write_report(one.found, report, title=title, notes=one.notes)
+
+
+def _doing(name: str) -> str:
+    return _DOING.get(getattr(NODES.get(name), "family", name), "measuring")
 
 
 def _describe_many(

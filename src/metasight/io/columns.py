@@ -83,10 +83,19 @@ def unique_names(names: Sequence[str]) -> tuple[str, ...]:
     return tuple(seen)
 
 
-def factorize(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+def arrays_of(frame: pd.DataFrame) -> list[Any]:
+    """Each column's own array, not to be written to.
+
+    pandas' public ways there, `items` and `dtypes`, take longer than measuring a small table.
+    """
+    own = getattr(frame, "_iter_column_arrays", None)
+    return list(own()) if own else [column.array for _, column in frame.items()]
+
+
+def factorize(column: pd.Series | pd.Categorical) -> tuple[np.ndarray, list[str]]:
     """Codes (-1 where missing) and the text of each distinct value."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, distinct = column.array.codes, column.dtype.categories
+    if isinstance(array := getattr(column, "array", column), pd.Categorical):
+        codes, distinct = array.codes, array.categories
     else:
         try:
             codes, distinct = pd.factorize(column)
@@ -114,13 +123,13 @@ def merge_spellings(codes: np.ndarray, spellings: list[str]) -> tuple[np.ndarray
     counts = _counts(codes, len(keys))
     position: dict[str, int] = {}
     names: list[str] = []
-    recode = np.full(len(keys) + 1, -1)
-    for old in np.argsort(-counts, kind="stable").tolist():
+    recode = [-1] * (len(keys) + 1)
+    for old in sorted(range(len(keys)), key=counts.__getitem__, reverse=True):
         if keys[old] not in MISSING_WORDS and counts[old]:
             recode[old] = position.setdefault(keys[old], len(names))
             if len(position) > len(names):
                 names.append(spellings[old].strip())
-    return recode[codes], names
+    return np.array(recode).take(codes), names
 
 
 def fold(text: str) -> str:
@@ -148,23 +157,24 @@ def as_numbers(spellings: list[str]) -> np.ndarray | None:
     return numbers
 
 
-def _counts(codes: np.ndarray, levels: int) -> np.ndarray:
+def _counts(codes: np.ndarray, levels: int) -> list[int]:
     """Rows of each level; -1 is a gap."""
-    return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=levels + 1)[1:]
+    return np.bincount(codes.astype(np.intp, copy=False) + 1, minlength=levels + 1).tolist()[1:]
 
 
 def by_frequency(codes: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, tuple[str, ...]]:
     """The levels that occur, commonest first and then by first appearance; NaN for a gap."""
-    counts = _counts(codes, len(names)).tolist()
+    counts = _counts(codes, len(names))
     order = [old for old, count in enumerate(counts) if count]
     if len(set(counts)) < len(counts):
         first = np.zeros(len(names) + 1, dtype=np.intp)
         first[codes[::-1]] = np.arange(len(codes), 0, -1)
         order.sort(key=first.tolist().__getitem__)
     order.sort(key=counts.__getitem__, reverse=True)
-    recode = np.full(len(names) + 1, np.nan)
-    recode[order] = np.arange(len(order))
-    return recode[codes], tuple(names[old] for old in order)
+    recode = [np.nan] * (len(names) + 1)
+    for new, old in enumerate(order):
+        recode[old] = new
+    return np.array(recode).take(codes), tuple([names[old] for old in order])
 
 
 def as_list(index: pd.Index) -> list[Any]:

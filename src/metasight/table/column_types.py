@@ -162,7 +162,9 @@ type ColumnType = Numbers | Levels | Dates
 NUMBERS = Numbers()
 
 
-def fit_type(column: pd.Series, *, as_text: bool = False) -> tuple[ColumnType, Cells, bool]:
+def fit_type(
+    column: pd.Series | pd.Categorical, *, as_text: bool = False
+) -> tuple[ColumnType, Cells, bool]:
     """The column's type, its cells, and whether spellings that differ were taken as one value."""
     kind = column.dtype.kind
     if kind == "c":
@@ -179,18 +181,17 @@ def fit_type(column: pd.Series, *, as_text: bool = False) -> tuple[ColumnType, C
         if not differ or len(column) < _FEWEST_ROWS_PER_CODE * len(spellings):
             return NUMBERS, (np.append(numbers, np.nan)[codes], None), differ
     if not as_text and isinstance(dated := date_type(spellings), Dates):
-        return dated, dated.read(column), False
-    values, names, merged = merged_levels(codes, spellings)
+        return dated, dated.read(pd.Series(column)), False
+    codes, merged_names, merged = merged_levels(codes, spellings)
+    values, names = by_frequency(codes, merged_names)
     return Levels(names), (values, names), merged
 
 
-def merged_levels(
-    codes: np.ndarray, spellings: list[str]
-) -> tuple[np.ndarray, tuple[str, ...], bool]:
-    """Codes by frequency, their names, and whether any name stands for several spellings."""
+def merged_levels(codes: np.ndarray, spellings: list[str]) -> tuple[np.ndarray, list[str], bool]:
+    """Codes, their names, and whether any name stands for several spellings."""
     recoded, names = merge_spellings(codes, spellings)
     used = len(spellings) > len(names) and np.count_nonzero(np.bincount(codes[recoded >= 0]))
-    return *by_frequency(recoded, names), bool(used > len(names))
+    return recoded, names, bool(used > len(names))
 
 
 def differ_only_as_text(spellings: list[str], numbers: np.ndarray) -> bool:
@@ -246,9 +247,10 @@ def numbered_date_type(name: str, numbers: np.ndarray) -> Dates | None:
     return None
 
 
-def could_be_numbered_dates(head: np.ndarray) -> np.ndarray:
-    """Per column of these first rows; a screen that spares most columns a closer look."""
-    return np.fmin.reduce(head, axis=0) >= _COUNTED_DATES["spreadsheet"][0]
+def could_be_numbered_dates(head: np.ndarray) -> list[int]:
+    """Columns of these first rows; a screen that spares the others a closer look."""
+    least = _COUNTED_DATES["spreadsheet"][0]
+    return [at for at, low in enumerate(np.fmin.reduce(head).tolist()) if low >= least]
 
 
 def _zone(column: pd.Series) -> tzinfo | None:

@@ -55,6 +55,8 @@ def group_codes(values: np.ndarray | pd.Series) -> np.ndarray:
 
 def _judge(columns: Columns, at: int, task: Task) -> Candidate | None:
     name, levels = columns.names[at], columns.levels[at]
+    if levels is not None and len(levels) < roles.FEWEST_IDENTITIES:
+        return None
     hints = hints_of(name)
     named = bool(hints & (Hint.IDENTIFIER | Hint.THING))
     if Hint.KIND in hints or (not named and columns.roles[at] == roles.CATEGORY.name):

@@ -16,7 +16,6 @@ from metasight.table.column_types import (
     differ_only_as_text,
     merged_levels,
 )
-from metasight.table.columns import level_codes
 
 # Scales of grades and ratings are no longer than these.
 _MOST_FRACTIONAL_CLASSES = 20
@@ -33,23 +32,23 @@ class LabelMap:
     @classmethod
     def fit(cls, y: pd.Series, task: str | None = None) -> tuple[LabelMap, np.ndarray, list[str]]:
         """The map, each row's code or number (NaN without a label), and notes."""
-        if y.dtype.kind == "c":
+        if (kind := y.dtype.kind) == "c":
             raise InputError("The target is complex. Choose its real part, or its size.")
-        if y.dtype.kind in "fiuMm":
-            return _from_numbers((Dates() if y.dtype.kind == "M" else NUMBERS).read(y)[0], task)
+        if kind in "fiuMm":
+            return _from_numbers((Dates() if kind == "M" else NUMBERS).read(y)[0], task)
         codes, spellings = factorize(y)
         declared = isinstance(y.dtype, pd.CategoricalDtype) and task != REGRESSION
         if not declared and (numbers := as_numbers(spellings)) is not None:
             found = _from_numbers(np.append(numbers, np.nan)[codes], task)
             if found[0].classes is None or not differ_only_as_text(spellings, numbers):
                 return found
-        values, names, merged = merged_levels(codes, spellings)
+        codes, names, merged = merged_levels(codes, spellings)
         _check_class_count(len(names))
         note = "Labels that differ only by case, spaces or a final stop were taken as one class."
         # Sorted as scikit-learn would sort them, so that a user's own fit equals the scored one.
         place = {name: code for code, name in enumerate(sorted(names))}
         recode = np.array([*map(place.get, names), np.nan])
-        return cls(tuple(place), numbered=False), recode[level_codes(values)], [note] * merged
+        return cls(tuple(place), numbered=False), recode.take(codes), [note] * merged
 
     def read(self, y: pd.Series) -> np.ndarray:
         """Later labels likewise. One that the training rows lacked gets a code after theirs."""

@@ -48,7 +48,7 @@ def prepare(
     named = {"groups": groups, "time": time}
     options = {option: given if isinstance(given, str) else None for option, given in named.items()}
     options |= {option: request[option] for option in lists}
-    return replace(_prepared(**request), options=options, request=request)
+    return _prepared(**request, options=options, request=request)
 
 
 def for_scoring(table: Prepared) -> Prepared:
@@ -119,6 +119,8 @@ def _prepared(
     keep: list[str],
     categorical: list[str],
     task: str | None,
+    options: dict[str, Any],
+    request: dict[str, Any],
 ) -> Prepared:
     if 0 in X.shape:
         raise InputError(
@@ -129,22 +131,15 @@ def _prepared(
     for name in (*drop, *keep, *categorical, *named):
         if name not in names_of(X):
             raise unknown_name("column", name, names_of(X))
-    stated, labels, notes = _task(X, y, groups, time, task)
-    if y is not None and len(known := np.flatnonzero(~np.isnan(stated.y))) < len(X):  # type: ignore[arg-type]
-        notes.insert(0, f"Left out {len(X) - len(known):,} row(s) without a label.")
-        X, stated = X.take(known), stated.rows(known)
-    if stated.kind == CLASSIFICATION:
-        stated = replace(stated, y=stated.codes.astype(np.intp))
+    X, stated, labels, notes = _task(X, y, groups, time, task)
     # The weekday and hour of the time are known for new rows, as a group's name is not.
     dated = isinstance(time, str) and isinstance(fit_type(_vector(X, time, "time"))[0], Dates)
     dropped = {*drop, *named} - ({time} - {*drop} if dated else set())
-    schema, columns, typing = Schema.fit(X, drop=dropped, keep=keep, categorical=categorical)
-    table = Prepared(
-        replace(schema, labels=labels),
-        columns.select(schema.used),
-        stated,
-        (*notes, *typing, *schema.notes),
+    schema, columns, typing = Schema.fit(
+        X, drop=dropped, keep=keep, categorical=categorical, labels=labels
     )
+    features, told = columns.select(schema.used), (*notes, *typing, *schema.notes)
+    table = Prepared(schema, features, stated, told, options=options, request=request)
     if set(schema.roles) != {roles.NUMBER.name}:
         table = _with_found_group(table)
     if not table.features.names:
@@ -155,25 +150,32 @@ def _prepared(
 
 def _task(
     X: pd.DataFrame, y: Any, groups: Any, time: Any, kind: str | None
-) -> tuple[Task, LabelMap | None, list[str]]:
-    """The task, still with NaN for a missing label; the map of the labels; and notes."""
+) -> tuple[pd.DataFrame, Task, LabelMap | None, list[str]]:
+    """The rows that have a label, their task, the map of the labels, and notes."""
     if kind not in (None, CLASSIFICATION, REGRESSION):
         raise unknown_name("task", kind, (CLASSIFICATION, REGRESSION))
-    task = Task(times=None if time is None else _times(_vector(X, time, "time")))
+    times, codes = None if time is None else _times(_vector(X, time, "time")), None
     if groups is not None:
         column = _vector(X, groups, "groups")
         # Spellings of one name are one group.
         cells = column if column.dtype.kind in "iu" else fit_type(column, as_text=True)[1][0]
-        task = replace(task, groups=group_codes(cells))
+        codes = group_codes(cells)
     if y is None:
-        return task, None, []
+        return X, Task(groups=codes, times=times), None, []
     labels, values, notes = LabelMap.fit(as_vector(y, "y", len(X)), kind)
-    if np.isnan(values).all():
+    if (unlabelled := np.count_nonzero(gaps := np.isnan(values))) == len(values):
         raise InputError("The target is empty in every row. Check that it is the right column.")
     if kind == REGRESSION and labels.classes is not None:
         raise InputError(f"Regression needs numbers, but the target has {listing(labels.classes)}.")
-    kind = REGRESSION if labels.classes is None else CLASSIFICATION
-    return replace(task, kind=kind, y=values, classes=labels.classes), labels, notes
+    if unlabelled:
+        notes.insert(0, f"Left out {unlabelled:,} row(s) without a label.")
+        known = np.flatnonzero(~gaps)
+        X, values = X.take(known), values[known]
+        codes, times = (None if part is None else part[known] for part in (codes, times))
+    if labels.classes is None:
+        return X, Task(REGRESSION, values, None, codes, times), labels, notes
+    task = Task(CLASSIFICATION, values.astype(np.intp), labels.classes, codes, times)
+    return X, task, labels, notes
 
 
 def _vector(X: pd.DataFrame, given: Any, what: str) -> pd.Series:
@@ -205,13 +207,14 @@ def _times(column: pd.Series) -> np.ndarray:
 
 def _with_found_group(table: Prepared) -> Prepared:
     features, task = table.features, table.task
-    candidates = group_candidates(features, task, table.schema.kept)
+    if not (candidates := group_candidates(features, task, table.schema.kept)):
+        return table
     if task.groups is not None or task.times is not None or len(features.names) == 1:
         # The user's own folds show how many of the new rows are of known ones.
         candidates = [found._replace(is_group=False) for found in candidates]
     others = [found._replace(is_group=False) for found in candidates[1:]]
     table = replace(table, candidates=(*candidates[:1], *others))
-    if not candidates or not candidates[0].is_group:
+    if not candidates[0].is_group:
         return table
     name = candidates[0].name
     codes = group_codes(features.values[:, features.names.index(name)])

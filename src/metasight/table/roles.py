@@ -124,8 +124,12 @@ def _has_many_levels(column: Profile) -> bool:
 
 
 def _is_numeric_code(column: Profile) -> bool:
-    coded = column.hints & (Hint.IDENTIFIER | Hint.THING | Hint.KIND)
-    return bool(coded) and column.whole and column.distinct >= FEWEST_IDENTITIES
+    return _named_as_code(column.name) and column.whole and column.distinct >= FEWEST_IDENTITIES
+
+
+def _named_as_code(name: str) -> bool:
+    hints = hints_of(name)
+    return Hint.IDENTIFIER in hints or Hint.THING in hints or Hint.KIND in hints
 
 
 def _left_out(name: str, claims: Callable[[Profile], bool], remedy: str = "") -> Role:
@@ -215,7 +219,7 @@ def assign_roles(
         for name in [columns.names[at]]
     }
     _mark_ranks(profiles, len(types))
-    roles = [NUMBER.name] * len(types)
+    roles = [NUMBER.name if levels is None else CATEGORY.name for levels in columns.levels]
     for at, profile in profiles.items():
         roles[at] = next(role.name for role in ROLES.values() if role.claims(profile))
     return tuple(roles)
@@ -232,17 +236,27 @@ def _mark_ranks(profiles: dict[int, Profile], width: int) -> None:
 
 
 def _worth_a_look(columns: Columns, types: tuple[ColumnType, ...]) -> list[int]:
-    """All but plain measurements, found at once so that a wide table costs no slow loop.
+    """All but plain measurements and categories, so that a wide table costs no slow loop.
 
-    A role that claims other numbers than these must be let through here.
+    A role that claims other columns than these must be let through here.
     """
-    head = np.sort(columns.values[:_HEAD_ROWS], axis=0)
-    whole = (~(head > np.floor(head)).any(axis=0)).tolist()
-    repeats = (head[1:] == head[:-1]).any(axis=0).tolist()
-    return [
-        at
-        for at, name in enumerate(columns.names)
-        if columns.levels[at] is not None
-        or isinstance(types[at], Dates)
-        or (whole[at] and (not repeats[at] or hints_of(name)))
-    ]
+    head = columns.values[:_HEAD_ROWS]
+    fractional = np.logical_or.reduce(head > np.floor(head)).tolist()
+
+    def is_plain(at: int) -> bool:
+        if (levels := columns.levels[at]) is not None:
+            return 0 < len(levels) < FEWEST_IDENTITIES and not date_type(levels)
+        if isinstance(types[at], Dates):
+            return False
+        return fractional[at] or (_repeats(head[:, at]) and not _named_as_code(columns.names[at]))
+
+    return [at for at in range(len(types)) if not is_plain(at)]
+
+
+def _repeats(values: np.ndarray) -> bool:
+    seen = set()
+    for value in values.tolist():
+        if value in seen:
+            return True
+        seen.add(value)
+    return False

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from metasight.errors import InputError, listing
-from metasight.io.columns import as_frame, as_list, check_size, unique_names
+from metasight.io.columns import arrays_of, as_frame, as_list, check_size, unique_names
 from metasight.table.column_types import (
     NUMBERS,
     ColumnType,
@@ -43,6 +43,7 @@ class Schema:
         drop: Collection[str] = (),
         keep: Collection[str] = (),
         categorical: Collection[str] = (),
+        labels: LabelMap | None = None,
     ) -> tuple[Schema, Columns, list[str]]:
         """The schema, every column that was not dropped, and notes."""
         given = names_of(frame) if drop else None
@@ -51,8 +52,8 @@ class Schema:
         types, columns, notes = read_types(frame, categorical)
         kept = frozenset((*keep, *categorical))
         roles = assign_roles(columns, types, kept)
-        schema = cls(columns.names, types, roles, kept, given or columns.names)
-        return schema, replace(columns, roles=roles), notes
+        schema = cls(columns.names, types, roles, kept, given or columns.names, labels)
+        return schema, Columns(columns.names, columns.values, columns.levels, roles), notes
 
     @property
     def used(self) -> list[int]:
@@ -90,7 +91,7 @@ class Schema:
         if absent := [name for name in used.names if name not in position]:
             raise InputError(f"The table lacks {listing(absent)}, which the learner was fitted on.")
         frame = frame.iloc[:, [position[name] for name in used.names]].set_axis(used.names, axis=1)
-        if set(used.types) == {NUMBERS} and _all_plain(frame):
+        if set(used.types) == {NUMBERS} and all(a.dtype.kind in "fiu" for a in arrays_of(frame)):
             return Columns(
                 used.names, _finite(_floats(frame)), (None,) * len(used.names), used.roles
             )
@@ -111,15 +112,19 @@ def read_types(
     Without `dated`, no number is taken for a date. The caller's data is never written to.
     """
     check_size(*frame.shape)
-    names = names_of(frame)
+    names, arrays = names_of(frame), arrays_of(frame)
     types: list[ColumnType] = [NUMBERS] * len(names)
     levels: list[tuple[str, ...] | None] = [None] * len(names)
     merged, notes = [], []
-    if not categorical and _all_plain(frame):
+    if not categorical and _one_plain_type(arrays):
         given = _floats(frame)
     else:
         given = np.empty(frame.shape, order="F")
-        for at, (name, (_, column)) in enumerate(zip(names, frame.items(), strict=True)):
+        for at, (name, array) in enumerate(zip(names, arrays, strict=True)):
+            if type(array) is np.ndarray and array.dtype.kind in "fiu" and name not in categorical:
+                given[:, at] = array
+                continue
+            column = array if isinstance(array, pd.Categorical) else frame.iloc[:, at]
             types[at], (given[:, at], levels[at]), was_merged = fit_type(
                 column, as_text=name in categorical
             )
@@ -134,15 +139,16 @@ def read_types(
             f"In {listing(merged)}, spellings that differ only by case, spaces, a final stop or "
             "zeros were taken as one value."
         )
-    for at in np.flatnonzero(could_be_numbered_dates(values[:64]) & dated).tolist():
+    for at in could_be_numbered_dates(values[:64]) if dated else ():
         if types[at] is NUMBERS and (dates := numbered_date_type(names[at], values[:, at])):
             values = values.copy(order="F") if values is given else values
             types[at], values[:, at] = dates, dates.from_numbers(values[:, at])
     return tuple(types), Columns(names, values, tuple(levels), (NUMBER.name,) * len(names)), notes
 
 
-def _all_plain(frame: pd.DataFrame) -> bool:
-    return all(dtype.kind in "fiu" for dtype in frame.dtypes.tolist())
+def _one_plain_type(arrays: list[Any]) -> bool:
+    """Such a table is most often one array already, which need not be copied."""
+    return all(array.dtype.kind in "fiu" and array.dtype == arrays[0].dtype for array in arrays)
 
 
 def _floats(frame: pd.DataFrame) -> np.ndarray:
@@ -150,5 +156,6 @@ def _floats(frame: pd.DataFrame) -> np.ndarray:
 
 
 def _finite(values: np.ndarray) -> np.ndarray:
-    infinite = np.isinf(values)
-    return np.asfortranarray(np.where(infinite, np.nan, values)) if infinite.any() else values
+    if np.count_nonzero(infinite := np.isinf(values)):
+        return np.asfortranarray(np.where(infinite, np.nan, values))
+    return values
