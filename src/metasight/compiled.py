@@ -39,8 +39,12 @@ class _Cache(caching.FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+        try:
+            with self._guard_against_spurious_io_errors():
+                return self._load_overload(sig, target_context)
+        except AttributeError, ImportError:
+            # The index is an older version's, and names a class that is gone.
+            return self.flush()
 
 
 def prefetch(address: np.int64) -> None:

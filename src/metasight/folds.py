@@ -4,6 +4,7 @@ This is NumPy rather than scikit-learn, which takes longer to import than advice
 """
 
 import numpy as np
+import pandas as pd
 
 FOLDS = 5
 # Shuffling more rows than this takes longer than thinning them first.
@@ -71,9 +72,7 @@ def time_blocks(times: np.ndarray, count: int) -> np.ndarray:
 
 def by_first_appearance(codes: np.ndarray) -> np.ndarray:
     """The codes numbered anew, so that what they are called changes nothing."""
-    first = np.full(codes.max() + 1, len(codes))
-    np.minimum.at(first, codes, np.arange(len(codes)))
-    return first.argsort().argsort().astype(np.int64, copy=False)[codes]
+    return pd.factorize(codes)[0].astype(np.int64, copy=False)
 
 
 def _deal_rows(strata: np.ndarray, folds: int, random: np.random.RandomState) -> np.ndarray:

@@ -12,7 +12,7 @@ from metasight.measures.bootstrap import check_bootstrap, intervals
 from metasight.measures.description import Description
 from metasight.measures.engine import Progress, Run
 from metasight.measures.plan import plan_for
-from metasight.measures.settings import Settings
+from metasight.measures.settings import SUMMARIES, Settings
 from metasight.measures.shared.labels import NO_CLASSES, NO_LABELS
 from metasight.table.prepare import Prepared, prepare
 
@@ -23,7 +23,7 @@ def describe(
     *,
     families: str | Collection[str] = "paper",
     measures: str | Collection[str] | None = None,
-    summaries: str | Collection[str] | None = ("min", "mean", "max"),
+    summaries: str | Collection[str] | None = SUMMARIES,
     seed: int = 0,
     n_jobs: int | None = -1,
     groups: Any = None,
@@ -85,7 +85,7 @@ def _notes(table: Prepared, run: Run) -> list[str]:
         )
     if table.y is not None and table.classes is None:
         notes.append("The target is numeric, so trees and landmarkers do regression, scored by R².")
-    for cause in (NO_LABELS, NO_CLASSES):
+    for cause in (NO_LABELS, NO_CLASSES) if run.undefined else ():
         if skipped := [name for name, reason in run.undefined.items() if reason == cause]:
             notes.append(f"{cause} Skipped {len(skipped)} measure(s): {listing(skipped)}.")
     return notes

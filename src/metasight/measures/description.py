@@ -27,7 +27,7 @@ class Description:
     notes: tuple[str, ...]
     settings: Settings
     intervals: pd.DataFrame | None
-    _vectors: dict[str, Vector] = field(repr=False)
+    _vectors: dict[str, Vector | np.ndarray] = field(repr=False)
     _needs: dict[str, frozenset[str]] = field(repr=False)
     _seconds: dict[str, float] = field(repr=False)
 
@@ -39,7 +39,10 @@ class Description:
     @cached_property
     def vectors(self) -> dict[str, np.ndarray]:
         """Each vector measure that is defined here, before any summary."""
-        return {name: vector.written_out() for name, vector in sorted(self._vectors.items())}
+        return {
+            name: vector.written_out() if isinstance(vector, Vector) else vector.copy()
+            for name, vector in sorted(self._vectors.items())
+        }
 
     @cached_property
     def seconds(self) -> pd.Series:

@@ -3,16 +3,17 @@
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
-from itertools import compress
+from itertools import accumulate, chain, compress, product
 from typing import Any
 
 import numpy as np
 from threadpoolctl import LibController, ThreadpoolController
 
-from metasight.compiled import thread_map
+from metasight.compiled import frozen, thread_map
 from metasight.errors import InputError
+from metasight.measures.moments import SKIPPED, moments_of_runs
 from metasight.measures.plan import Plan, Step
 from metasight.measures.registry import NODES, RELATIVE, Measure, Summary, Undefined
 from metasight.measures.settings import Settings
@@ -23,6 +24,7 @@ from metasight.table.prepare import Prepared
 Progress = Callable[[int, int, str], None]
 
 _LONG_TABLE_ROWS = 8_000
+_SHORT_VECTOR, _FEWEST_TOGETHER = 2_000, 3
 
 
 class Run:
@@ -31,43 +33,48 @@ class Run:
     def __init__(self, plan: Plan, table: Prepared, settings: Settings, n_jobs: int) -> None:
         self.plan = plan
         self.reasons: dict[str, str] = {}
-        self.vectors: dict[str, Vector] = {}
+        self.vectors: dict[str, Vector | np.ndarray] = {}
         self.undefined: dict[str, str] = {}
         self._values = Values(table=table, settings=settings, seed=settings.seed, n_jobs=n_jobs)
         self.seconds = self._values.seconds
 
     def execute(self, progress: Progress | None = None) -> np.ndarray:
         """The values, in the order of the plan's index."""
-        steps, known, remarks = self.plan.steps, self._values.known, self._values.remarks
-        values: list[float] = []
-        of_step = {}
-        with _one_blas_thread(), np.errstate(all="ignore"):
+        with _OneBlasThread(), np.errstate(all="ignore"):
             self._run_side_by_side(progress)
-            for done, step in enumerate(steps):
-                measure = step.measure
-                if progress:
-                    progress(done, len(steps), measure.name)
-                try:
-                    value = self._values.get(measure.name, step.fresh)
-                except Undefined as cause:
-                    found = self._undefined(step, str(cause))
+            found = self._run_steps(progress)
+        if self._values.remarks:
+            self._pass_on_remarks()
+        values = list(chain.from_iterable(found.values()))
+        if self.plan.ranked:
+            values += self._ranks(np.array([found[step] for step in self.plan.ranked]))
+        return np.array(values, dtype=float).take(self.plan.shown)
+
+    def _run_steps(self, progress: Progress | None) -> dict[Step, Sequence[float]]:
+        steps, get, known = self.plan.steps, self._values.get, self._values.known
+        found: dict[Step, Sequence[float]] = {}
+        short: dict[Step, np.ndarray] = {}
+        for step in steps:
+            measure = step.measure
+            if progress:
+                progress(len(found), len(steps), measure.name)
+            try:
+                value = get(measure.name, step.fresh)
+            except Undefined as cause:
+                found[step] = self._undefined(step, str(cause))
+            else:
+                if not measure.vector:
+                    found[step] = self._single(measure, value)
+                elif type(value) is np.ndarray and value.size <= _SHORT_VECTOR:
+                    found[step], short[step] = (), value
                 else:
-                    found = (
-                        self._summarised(step, value)
-                        if measure.vector
-                        else self._single(measure, value)
-                    )
-                    if remarks:
-                        self._pass_on_remarks(step)
-                of_step[measure] = found
-                values += found
-                for name in step.frees:
-                    known.pop(name, None)
+                    found[step] = self._summarised(step, value)
+            for name in step.frees:
+                known.pop(name, None)
+        found.update(self._summarised_together(short))
         if progress:
             progress(len(steps), len(steps), "")
-        if self.plan.ranked:
-            values += self._ranks(np.array([of_step[step.measure] for step in self.plan.ranked]))
-        return np.array(values, dtype=float)[self.plan.shown]
+        return found
 
     def _run_side_by_side(self, progress: Progress | None) -> None:
         known, n_jobs = self._values.known, self._values.known["n_jobs"]
@@ -94,10 +101,11 @@ class Run:
         self.reasons.update(dict.fromkeys(step.explained, f"Undefined. {cause}"))
         return [math.nan] * len(step.outputs)
 
-    def _pass_on_remarks(self, step: Step) -> None:
-        for source, remark in self._values.remarks.items():
-            for name in step.explained if source in step.needs else ():
-                self._explain(name, remark)
+    def _pass_on_remarks(self) -> None:
+        for step, (source, remark) in product(self.plan.steps, self._values.remarks.items()):
+            if source in step.needs and step.measure.name not in self.undefined:
+                for name in step.explained:
+                    self._explain(name, remark)
 
     def _single(self, measure: Measure, value: Any) -> Sequence[float]:
         if not isinstance(value, (float, int)) and np.ndim(value):
@@ -109,6 +117,22 @@ class Run:
         self._explain(measure.name, f"Undefined: {measure.undefined}.")
         return [math.nan]
 
+    def _summarised_together(
+        self, arrays: dict[Step, np.ndarray]
+    ) -> Iterator[tuple[Step, Sequence[float]]]:
+        """One pass serves all that need no reason. On a small table, that halves their cost."""
+        if len(arrays) < _FEWEST_TOGETHER or not (read := self.plan.read_summaries):
+            yield from ((step, self._summarised(step, array)) for step, array in arrays.items())
+            return
+        joined = np.concatenate(list(arrays.values()), axis=None, dtype=float, casting="unsafe")
+        starts = [0, *accumulate(array.size for array in arrays.values())]
+        rows = moments_of_runs(frozen(joined), np.array(starts)).tolist()
+        for at, step in enumerate(arrays):
+            own = self.vectors[step.measure.name] = joined[starts[at] : starts[at + 1]]
+            found = read(rows[at])
+            is_plain = not rows[at][SKIPPED] and math.isfinite(sum(found))
+            yield step, found if is_plain else self._summarised(step, own)
+
     def _summarised(self, step: Step, value: Any) -> Sequence[float]:
         measure = step.measure
         vector = self.vectors[measure.name] = value if isinstance(value, Vector) else Vector(value)
@@ -117,7 +141,7 @@ class Run:
             return [math.nan] * len(step.outputs)
         found: Sequence[float]
         if read := self.plan.read_summaries:
-            found = read(vector)
+            found = read(vector.moments)
         else:
             found = [number for one in self.plan.summaries for number in _numbers(one, vector)]
         if not math.isfinite(sum(found)):
@@ -175,19 +199,20 @@ _lock = threading.Lock()
 _lowered: list[list[tuple[LibController, int]]] = []
 
 
-@contextmanager
-def _one_blas_thread() -> Iterator[None]:
+class _OneBlasThread:
     """BLAS's own threads would change the rounding and ignore `n_jobs`.
 
     The limits are undone last first, whichever of several overlapping calls ends first.
     """
-    with _lock:
-        _lowered.append([(blas, was) for blas in _blas() if (was := blas.get_num_threads()) != 1])
-        for blas, _ in _lowered[-1]:
-            blas.set_num_threads(1)
-    try:
-        yield
-    finally:
+
+    def __enter__(self) -> None:
+        with _lock:
+            lowered = [(blas, was) for blas in _blas() if (was := blas.get_num_threads()) != 1]
+            _lowered.append(lowered)
+            for blas, _ in lowered:
+                blas.set_num_threads(1)
+
+    def __exit__(self, *error: object) -> None:
         with _lock:
             for blas, was in _lowered.pop():
                 blas.set_num_threads(was)

@@ -55,10 +55,11 @@ def moments(values: np.ndarray, counts: np.ndarray) -> tuple[float, ...]:
 
 
 @kernel
-def moments_of_rows(values: np.ndarray, found: np.ndarray) -> None:
-    """`found` gets one row per field."""
-    unweighted = np.zeros(0)
-    for row in range(len(values)):
-        fields = moments(values[row], unweighted)
+def moments_of_runs(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """A row of the fields for the values from each start to the next."""
+    found, unweighted = np.empty((len(starts) - 1, SKIPPED + 1)), np.zeros(0)
+    for run in range(len(found)):
+        fields = moments(values[starts[run] : starts[run + 1]], unweighted)
         for field in range(len(fields)):
-            found[field, row] = fields[field]
+            found[run, field] = fields[field]
+    return found

@@ -1,10 +1,10 @@
 """What a description will hold, worked out and checked before any data is seen."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
-from operator import attrgetter
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,13 @@ from metasight.errors import InputError, unknown_name
 from metasight.measures import registry
 from metasight.measures.registry import FAMILY_SETS, GIVEN, NODES, RELATIVE, Measure, Node, Summary
 from metasight.measures.settings import Settings
-from metasight.measures.summaries import MOMENTS, Vector
+from metasight.measures.summaries import MOMENTS
 
 # Families that share a large intermediate run together, so that it can be freed early.
 _RUN_FIRST = ("general", "info-theory", "itemset", "statistical", "clustering", "complexity")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
     """A measure, its output names, and all that it needs.
 
@@ -55,10 +55,10 @@ class Plan:
         return frozenset(self.index) | {s.measure.name for s in self.steps if not s.outputs}
 
     @cached_property
-    def read_summaries(self) -> Callable[[Vector], tuple[float, ...]] | None:
-        """Reads them all at once, where each is a moment that the vector already holds."""
+    def read_summaries(self) -> Callable[[Sequence[float]], tuple[float, ...]] | None:
+        """Picks them from a vector's moments, where each is one of those."""
         fields = [MOMENTS.get(summary.function) for summary in self.summaries]
-        return attrgetter(*filter(None, fields)) if len(fields) > 1 and all(fields) else None
+        return itemgetter(*filter(None, fields)) if len(fields) > 1 and all(fields) else None
 
     @cached_property
     def needs(self) -> dict[str, frozenset[str]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,6 +14,7 @@ CHOICES: dict[str, tuple[str | None, ...]] = {
     "score": ("accuracy", "balanced-accuracy", "f1", "kappa", "auc"),
     "criterion": ("gini", "entropy"),
 }
+SUMMARIES = ("min", "mean", "max")
 _LEAST = {"seed": 0, "folds": 2, "bins": 2, "max_depth": 1, "min_samples_leaf": 1}
 _MAY_BE_NONE = ("bins", "max_depth")
 
@@ -38,7 +40,7 @@ class Settings:
 
     families: tuple[str, ...] = ("paper",)
     measures: tuple[str, ...] | None = None
-    summaries: tuple[str, ...] = ("min", "mean", "max")
+    summaries: tuple[str, ...] = SUMMARIES
     seed: int = 0
     exact: bool = False
     scaling: str | None = None
@@ -55,7 +57,10 @@ class Settings:
     @classmethod
     def of(cls, **given: Any) -> Settings:
         """Settings from keywords as a user types them, checked."""
-        return cls(**{name: _checked(name, value) for name, value in given.items()})
+        return _settings(**{name: _checked(name, value) for name, value in given.items()})
+
+
+_settings = lru_cache(maxsize=64)(Settings)
 
 
 def _checked(name: str, value: Any) -> Any:
@@ -82,7 +87,7 @@ def _checked(name: str, value: Any) -> Any:
 
 
 def whole_number(name: str, value: Any, least: int) -> int:
-    if not isinstance(value, Integral) or not least <= int(value) < 2**63:
+    if not isinstance(value, (int, Integral)) or not least <= int(value) < 2**63:
         raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
     return int(value)
 
@@ -92,6 +97,8 @@ def _names(option: str, given: Any) -> tuple[str, ...] | None:
         return None if option == "measures" else ()
     if isinstance(given, str):
         return (given,)
+    if given is SUMMARIES:
+        return SUMMARIES
     if not isinstance(given, Iterable):
         given = [given]
     # A decorated function stands for its name.

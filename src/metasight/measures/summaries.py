@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from metasight.measures.moments import UNWEIGHTED, moments
+from metasight.measures.moments import HIGH, LOW, MEAN, SD, UNWEIGHTED, moments
 from metasight.measures.registry import summary
 
 _HISTOGRAM_BINS = 10
@@ -25,6 +25,7 @@ class Vector:
         values.setflags(write=False)
         self.counts = counts = None if counts is None else np.array(counts, float)
         self.scale = scale
+        self.moments = moments(values, UNWEIGHTED if counts is None else counts)
         (
             self.count,
             self.low,
@@ -34,7 +35,7 @@ class Vector:
             self.skewness,
             self.kurtosis,
             self.skipped,
-        ) = moments(values, UNWEIGHTED if counts is None else counts)
+        ) = self.moments
 
     def written_out(self) -> np.ndarray:
         if self.counts is None:
@@ -168,5 +169,5 @@ def powersum(vector: Vector) -> float:
     return length * length
 
 
-# The summaries that are a field of the vector.
-MOMENTS = {mean: "mean", sd: "sd", min_: "low", max_: "high"}
+# The summaries that are one of the vector's moments.
+MOMENTS = {mean: MEAN, sd: SD, min_: LOW, max_: HIGH}

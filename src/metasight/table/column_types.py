@@ -250,7 +250,11 @@ def numbered_date_type(name: str, numbers: np.ndarray) -> Dates | None:
 def could_be_numbered_dates(head: np.ndarray) -> list[int]:
     """Columns of these first rows; a screen that spares the others a closer look."""
     least = _COUNTED_DATES["spreadsheet"][0]
-    return [at for at, low in enumerate(np.fmin.reduce(head).tolist()) if low >= least]
+    return [
+        at
+        for at, first in enumerate(head[0].tolist() if len(head) else ())
+        if not first < least and np.fmin.reduce(head[:, at]) >= least
+    ]
 
 
 def _zone(column: pd.Series) -> tzinfo | None:

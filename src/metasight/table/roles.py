@@ -6,7 +6,7 @@ The first role that claims a column has it. No claim looks at the labels.
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -127,6 +127,7 @@ def _is_numeric_code(column: Profile) -> bool:
     return _named_as_code(column.name) and column.whole and column.distinct >= FEWEST_IDENTITIES
 
 
+@lru_cache(maxsize=4096)
 def _named_as_code(name: str) -> bool:
     hints = hints_of(name)
     return Hint.IDENTIFIER in hints or Hint.THING in hints or Hint.KIND in hints
@@ -240,23 +241,23 @@ def _worth_a_look(columns: Columns, types: tuple[ColumnType, ...]) -> list[int]:
 
     A role that claims other columns than these must be let through here.
     """
-    head = columns.values[:_HEAD_ROWS]
-    fractional = np.logical_or.reduce(head > np.floor(head)).tolist()
+    first, head = columns.values[0].tolist(), columns.values[:_HEAD_ROWS]
 
     def is_plain(at: int) -> bool:
         if (levels := columns.levels[at]) is not None:
             return 0 < len(levels) < FEWEST_IDENTITIES and not date_type(levels)
         if isinstance(types[at], Dates):
             return False
-        return fractional[at] or (_repeats(head[:, at]) and not _named_as_code(columns.names[at]))
+        return first[at] % 1 > 0 or _is_measurement(columns.names[at], head[:, at].tolist())
 
     return [at for at in range(len(types)) if not is_plain(at)]
 
 
-def _repeats(values: np.ndarray) -> bool:
-    seen = set()
-    for value in values.tolist():
-        if value in seen:
+def _is_measurement(name: str, values: list[float]) -> bool:
+    """Row numbers and identifiers are whole and never repeat. Codes are whole, and so named."""
+    seen, coded = set(), _named_as_code(name)
+    for value in values:
+        if value % 1 > 0 or (value in seen and not coded):
             return True
         seen.add(value)
     return False

@@ -30,9 +30,8 @@ _MAD_TO_SD = 1.4826
 @intermediate
 def column_moments(encoded: np.ndarray) -> np.ndarray:
     """One row per field of `moments`."""
-    found = np.empty((moments.SKIPPED + 1, len(encoded)))
-    moments.moments_of_rows(frozen(encoded), found)
-    return found
+    starts = np.arange(0, encoded.size + 1, encoded.shape[1])
+    return moments.moments_of_runs(frozen(encoded).ravel(), starts).T.copy()
 
 
 @intermediate

@@ -24,6 +24,8 @@ _ALONE = "every other row is too far from the row to have any weight"
 # A distance that is whole on paper stays in its own step.
 _ROUNDING = 1e-9
 _LEAST_POWER = -1000.0
+# Adding this rounds a power to a whole one, and leaves its exponent bits lowest in the sum.
+_BIAS = 2.0**52 + 1023
 _SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(10))
 
 
@@ -70,21 +72,26 @@ def impconceptvar(class_sizes: np.ndarray, weight_sums: np.ndarray, pair_view: V
 
 
 @kernel
-def _whole_power(exponent: float) -> float:
-    """2 to a whole power, written straight into a float's exponent bits."""
-    bits = np.float64(exponent + (2.0**52 + 1023)).view(np.int64)
-    return np.int64(bits << 52).view(np.float64)
+def _from_bits(biased: float) -> float:
+    """2 to a whole power, given with `_BIAS` added."""
+    return np.int64(np.float64(biased).view(np.int64) << 52).view(np.float64)
 
 
 @kernel(fastmath={"contract"})
 def _power(exponent: float) -> float:
     """2 to a power, to 11 digits. Unlike a call of `exp2`, this can run in vector registers."""
-    whole = np.rint(max(exponent, _LEAST_POWER))
-    x, c = exponent - whole, _SERIES
+    biased = exponent + _BIAS
+    x, c = exponent - (biased - _BIAS), _SERIES
     square = x * x
     high = c[4] + c[5] * x + square * (c[6] + c[7] * x + square * (c[8] + c[9] * x))
     series = c[0] + c[1] * x + square * (c[2] + c[3] * x + square * high)
-    return series * _whole_power(whole) if exponent > _LEAST_POWER else 0.0
+    return series * _from_bits(biased) if exponent > _LEAST_POWER else 0.0
+
+
+@kernel(inline="always")
+def _distance_and_power(square: float, diagonal: float) -> tuple[float, float]:
+    distance = math.sqrt(square)
+    return distance, -2 * distance / max(diagonal - distance, _ROUNDING)
 
 
 @kernel(fastmath={"reassoc", "contract", "nsz"})
@@ -98,19 +105,27 @@ def _add_weights(
     ends: np.ndarray,
     diagonal: float,
 ) -> None:
-    """The rows are in class order, and `ends` is where each one's class ends."""
-    last = first_column + columns
+    """The rows are in class order, and `ends` is where each one's class ends.
+
+    Roots and quotients are taken a row ahead, so that the sums need not wait for them.
+    """
+    last, ahead = first_column + columns, np.empty((2, len(tile)))
+    for place in range(columns):
+        ahead[0, place], ahead[1, place] = _distance_and_power(tile[0, place], diagonal)
     for row in range(first_row, first_row + rows):
-        start, line = max(first_column, row + 1), np.uint64(row - first_row)
+        start, line = max(first_column, row + 1), np.uint64(min(row - first_row + 1, rows - 1))
         middle = min(max(ends[row], start), last)
         for kind in range(_SMOOTH, _SMOOTH_DISTANCE, _SMOOTH_RIVAL):
             low, high = (middle, last) if kind == _SMOOTH_RIVAL else (start, middle)
             smooth_total = step_total = length_total = 0.0
             # Slices would cost as much as 150 pairs do, since numba counts references to them.
             for offset in range(high - low):
-                distance = math.sqrt(tile[line, np.uint64(low - first_column + offset)])
-                weight = _power(-2 * distance / max(diagonal - distance, _ROUNDING))
-                step = _whole_power(-min(max(np.ceil(distance - _ROUNDING), 1.0), -_LEAST_POWER))
+                at = np.uint64(low - first_column + offset)
+                distance, weight = ahead[0, at], _power(ahead[1, at])
+                ahead[0, at], ahead[1, at] = _distance_and_power(tile[line, at], diagonal)
+                step = _from_bits(
+                    _BIAS - min(max(np.ceil(distance - _ROUNDING), 1.0), -_LEAST_POWER)
+                )
                 smooth_total += weight
                 step_total += step
                 length_total += weight * distance

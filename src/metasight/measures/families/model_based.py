@@ -33,12 +33,12 @@ def tree(y: np.ndarray, view: View, settings: Settings, rng: np.random.Generator
 
 @intermediate
 def leaf_nodes(tree: Tree) -> np.ndarray:
-    return tree.nodes[tree.nodes[:, COLUMN] < 0].T
+    return tree.nodes.compress(tree.nodes[:, COLUMN] < 0, axis=0).T
 
 
 @intermediate
 def split_nodes(tree: Tree) -> np.ndarray:
-    return tree.nodes[tree.nodes[:, COLUMN] >= 0].T
+    return tree.nodes.compress(tree.nodes[:, COLUMN] >= 0, axis=0).T
 
 
 @model_based(grows=True, source="Peng 2002")
@@ -119,7 +119,7 @@ def leaves_homo(leaves: float, tree_shape: np.ndarray) -> np.ndarray:
 def tree_imbalance(leaves_branch: np.ndarray) -> np.ndarray:
     """z 2^-z for each depth with leaves, z being the chance that a random walk ends there."""
     counts = np.bincount(leaves_branch)
-    depths = np.flatnonzero(counts)
+    (depths,) = counts.nonzero()
     chance = counts[depths] * 0.5**depths
     return chance * 0.5**chance
 

@@ -92,7 +92,8 @@ def _leaf_means(
     """Each row gets the class shares, or the mean target, of the training rows on its side of its
     fold's cut."""
     rows, classes = outputs.shape
-    sums, sizes = np.zeros((len(roots), 2, classes)), np.zeros((len(roots), 2))
+    # Whole counts, since adding to one float in memory again and again is three times slower.
+    sums, counts = np.zeros((len(roots), 2)), np.zeros((len(roots), 2 * classes), np.int64)
     sides = np.zeros(rows, np.int64)
     for fold in range(len(roots)):
         line, below, reach = values[max(roots[fold, COLUMN], 0)], 0.0, np.inf
@@ -104,12 +105,16 @@ def _leaf_means(
             if held_out_in[row] == fold:
                 sides[row] = side
             else:
-                sums[fold, side, codes[row]] += targets[row] if classes == 1 else 1.0
-                sizes[fold, side] += 1
+                counts[fold, np.uint64(side * classes + codes[row])] += 1
+                if classes == 1:
+                    sums[fold, side] += targets[row]
     for row in range(rows):
-        fold, side = held_out_in[row], sides[row]
+        fold, side, size = held_out_in[row], sides[row], 0
         for code in range(classes):
-            outputs[row, code] = sums[fold, side, code] / sizes[fold, side]
+            size += counts[fold, side * classes + code]
+        for code in range(classes):
+            total = sums[fold, side] if classes == 1 else counts[fold, side * classes + code]
+            outputs[row, code] = total / size
 
 
 @kernel

@@ -5,10 +5,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from metasight.folds import by_first_appearance
+from metasight.compiled import frozen, kernel
 from metasight.measures.registry import MakeRng, Qualified, Undefined, intermediate, measure
 from metasight.measures.settings import Settings
 from metasight.measures.shared import sampling
+from metasight.measures.shared.labels import renumbered
 from metasight.measures.shared.numeric import View
 from metasight.measures.shared.tree import Target
 from metasight.metrics import hand_till_auc
@@ -133,12 +134,30 @@ def landmark_folds(
 
 
 def _stratified(y: np.ndarray, settings: Settings, make_rng: MakeRng) -> np.ndarray:
-    count, numeric = min(settings.folds, len(y)), y.dtype.kind == "f"
-    keys = y if numeric else by_first_appearance(y)
+    count = min(settings.folds, len(y))
     rows = make_rng().permutation(len(y)) if settings.shuffle else np.arange(len(y))
-    order = rows[np.argsort(keys[rows], kind="stable")]
-    dealt = np.arange(len(y)) % count
     fold = np.empty(len(y), np.int64)
-    # Dealing decides how many of a class's rows each fold gets; it then takes them in one run.
-    fold[order] = dealt if numeric else np.sort(keys[order] * count + dealt) % count
+    if y.dtype.kind == "f":
+        fold[rows[np.argsort(y[rows], kind="stable")]] = np.arange(len(y)) % count
+    else:
+        _deal(renumbered(frozen(y)), rows, count, fold)
     return fold
+
+
+@kernel
+def _deal(codes: np.ndarray, rows: np.ndarray, count: int, fold: np.ndarray) -> None:
+    """Dealing decides how many of a class's rows each fold gets; it then takes them in one run."""
+    sizes, dealt = np.zeros(len(codes), np.int64), 0
+    for code in codes:
+        sizes[code] += 1
+    starts, turns = np.zeros(len(codes), np.int64), np.zeros(len(codes), np.int64)
+    for code in range(len(sizes)):
+        starts[code] = place = dealt
+        dealt += sizes[code]
+        for number in range(count if sizes[code] else 0):
+            for _ in range(starts[code] + (number - starts[code]) % count, dealt, count):
+                turns[place] = number
+                place += 1
+    for row in rows:
+        fold[row] = turns[starts[codes[row]]]
+        starts[codes[row]] += 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metasight.folds import by_first_appearance
+from metasight.compiled import frozen, kernel
 from metasight.measures.registry import Undefined, intermediate
 from metasight.table.prepare import Prepared
 
@@ -15,7 +15,7 @@ def strata(table: Prepared) -> np.ndarray:
     """Class codes in order of first appearance; all zero where there are no classes."""
     if table.y is None or table.classes is None:
         return np.zeros(len(table.columns), dtype=np.int64)
-    return by_first_appearance(table.y)
+    return renumbered(frozen(table.y))
 
 
 @intermediate
@@ -40,3 +40,17 @@ def rival_sizes(class_sizes: np.ndarray) -> np.ndarray:
     if len(class_sizes) < 2:
         raise Undefined("There is only one class.")
     return class_sizes
+
+
+@kernel
+def renumbered(codes: np.ndarray) -> np.ndarray:
+    """In order of first appearance. pandas' `factorize` takes longer than most small measures."""
+    count = 0
+    for code in codes:
+        count = max(count, code + 1)
+    numbers, found, seen = np.zeros(count, np.int64), np.empty(len(codes), np.int64), 0
+    for row in range(len(codes)):
+        if not numbers[codes[row]]:
+            numbers[codes[row]] = seen = seen + 1
+        found[row] = numbers[codes[row]] - 1
+    return found

@@ -137,11 +137,11 @@ def encoded(
 @intermediate
 def view(encoded: np.ndarray, encoded_rows: np.ndarray, strata: np.ndarray) -> View:
     """The encoded columns with each one's median in its gaps."""
-    low, high = encoded.min(axis=1), encoded.max(axis=1)
-    values, tame = encoded, np.maximum(-low, high) <= _LARGEST
-    if np.count_nonzero(tame) < len(tame):
+    values, low, high = encoded, np.minimum.reduce(encoded, 1), np.maximum.reduce(encoded, 1)
+    # Squares overflow long before `_LARGEST`, so one sum rules out gaps and huge values alike.
+    if not math.isfinite(low @ low + high @ high):
         values = values.clip(-_LARGEST, _LARGEST)
-        for at in np.flatnonzero(~tame):
+        for at in np.flatnonzero(np.isnan(low)):
             column = np.sort(values[at])
             known = column.searchsorted(np.nan)
             median = (column[(known - 1) // 2] + column[known // 2]) / 2 if known else 0.0

@@ -64,11 +64,10 @@ def presort(values: np.ndarray) -> np.ndarray:
     row_bits = (1 << values.shape[1].bit_length()) - 1
     _as_keys(values, row_bits, entries)
     entries.sort()
-    for column in range(len(values)):
-        # Values that differ only in the bits that the rows took may be out of order.
-        if not _add_ranks(values, column, row_bits, entries):
-            entries[column] = values[column].argsort()
-            _add_ranks(values, column, row_bits, entries)
+    column = -1
+    # Values that differ only in the bits that the rows took may be out of order.
+    while (column := _add_ranks(values, column, row_bits, entries)) < len(values):
+        entries[column] = values[column].argsort()
     return entries
 
 
@@ -127,15 +126,18 @@ def _as_keys(values: np.ndarray, row_bits: int, keys: np.ndarray) -> None:
 
 
 @kernel
-def _add_ranks(values: np.ndarray, column: int, row_bits: int, entries: np.ndarray) -> bool:
-    """Turn a column's keys into entries. Gives whether their values were in order."""
-    rank, last, ordered = 0, values[column, entries[column, 0] & row_bits], True
-    for at in range(entries.shape[1]):
-        row = entries[column, at] & row_bits
-        value = values[column, np.uint64(row)]
-        rank, ordered, last = rank + (value > last), ordered & (value >= last), value
-        entries[column, at] = rank << 32 | row
-    return ordered
+def _add_ranks(values: np.ndarray, redone: int, row_bits: int, entries: np.ndarray) -> int:
+    """Turn keys into entries, from column `redone` to the next one out of order, which it gives."""
+    for column in range(max(redone, 0), len(values)):
+        rank, last, ordered = 0, values[column, entries[column, 0] & row_bits], True
+        for at in range(entries.shape[1]):
+            row = entries[column, at] & row_bits
+            value = values[column, np.uint64(row)]
+            rank, ordered, last = rank + (value > last), ordered & (value >= last), value
+            entries[column, at] = rank << 32 | row
+        if not ordered and column > redone:
+            return column
+    return len(values)
 
 
 @kernel(inline="always")
