@@ -13,6 +13,7 @@ LAYERS = [
     "report",
     "study",
     "advisor",
+    "checkup",
     "metabase",
     "learners",
     "measures",

@@ -6,6 +6,7 @@ lazy import metasight.events as events
 lazy import metasight.study.bayes as bayes
 lazy from metasight.advisor.advisor import Advisor, advise
 lazy from metasight.advisor.estimators import AbstractNet, MetaFeatureCleaner
+lazy from metasight.checkup.check import check
 lazy from metasight.errors import InputError
 lazy from metasight.learners.evaluate import evaluate
 lazy from metasight.learners.pipeline import make_learner
@@ -32,6 +33,7 @@ __all__ = [
     "advise",
     "bayes",
     "build",
+    "check",
     "combine",
     "describe",
     "evaluate",

@@ -1,6 +1,6 @@
 """The metrics of a learner. To add one, add a record to `METRICS`.
 
-Labels are class codes 0..q-1 and scores have one column per class. These are NumPy rather than
+Labels are class codes 0..q-1 and scores have one column per class. These are our own rather than
 scikit-learn's, whose input checks cost more than a small fold's model.
 """
 
@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+
+from metasight.compiled import kernel
 
 CLASSIFICATION = "classification"
 REGRESSION = "regression"
@@ -36,21 +38,35 @@ class Metric:
     def task(self) -> str:
         return REGRESSION if self.needs == "numbers" else CLASSIFICATION
 
+    @property
+    def perfect(self) -> float:
+        return self.bounds[self.higher_is_better]
+
 
 def hand_till_auc(y: np.ndarray, scores: np.ndarray) -> float:
     """The mean AUC over ordered pairs of the classes present; NaN with fewer than two."""
-    sizes = np.bincount(y, minlength=scores.shape[1])
-    present = np.flatnonzero(sizes)
-    if len(present) < 2:
-        return np.nan
-    row_weight = 1 / sizes[y]
-    total = 0.0
-    for code in present:
-        inside = y == code
-        members, others = np.sort(scores[inside, code]), scores[~inside, code]
-        beaten = members.searchsorted(others, "left") + members.searchsorted(others, "right")
-        total += (1 - beaten / (2 * len(members))) @ row_weight[~inside]
-    return float(total / (len(present) * (len(present) - 1)))
+    columns = np.ascontiguousarray(scores.T, dtype=float)
+    return _mean_auc(y.astype(np.intp), columns, columns.argsort(axis=1))
+
+
+@kernel
+def _mean_auc(y: np.ndarray, scores: np.ndarray, orders: np.ndarray) -> float:
+    """Each row earns the other classes' rows below it, and half of those that it ties with."""
+    sizes = np.zeros(len(scores), np.int64)
+    for code in y:
+        sizes[code] += 1
+    total, present = 0.0, 0
+    for code in range(len(scores)):
+        if sizes[code]:
+            present += 1
+            below = tied = members = 0.0
+            for at, row in enumerate(orders[code]):
+                members += y[row] == code
+                tied += (y[row] != code) / sizes[y[row]]
+                if at + 1 == len(y) or scores[code, orders[code, at + 1]] != scores[code, row]:
+                    total += members / sizes[code] * (below + tied / 2)
+                    below, tied, members = below + tied, 0.0, 0.0
+    return min(total / (present * (present - 1)), 1.0) if present > 1 else np.nan
 
 
 def average_precision(positive: np.ndarray, scores: np.ndarray) -> float:
@@ -84,6 +100,19 @@ def _accuracy(y: np.ndarray, predicted: np.ndarray) -> float:
     return float(np.mean(predicted == y))
 
 
+def _rmse(y: np.ndarray, predicted: np.ndarray) -> float:
+    return float(np.hypot.reduce(y - predicted)) / math.sqrt(len(y))
+
+
+def _mae(y: np.ndarray, predicted: np.ndarray) -> float:
+    return float(np.abs(y - predicted).mean())
+
+
+def _r2(y: np.ndarray, predicted: np.ndarray) -> float:
+    spread = _rmse(y, np.mean(y, keepdims=True))
+    return 1 - (_rmse(y, predicted) / spread) ** 2 if np.ptp(y) else np.nan
+
+
 METRICS = {
     metric.name: metric
     for metric in (
@@ -112,11 +141,23 @@ METRICS = {
             higher_is_better=False,
             bounds=(0, math.inf),
         ),
+        Metric("r2", "R²", _r2, "numbers", lambda shares: 0.0, bounds=(-math.inf, 1)),
+        Metric("rmse", "RMSE", _rmse, "numbers", None, False, (0, math.inf)),
+        Metric("mae", "MAE", _mae, "numbers", None, False, (0, math.inf)),
     )
 }
 
 
+def positives(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Of two classes the smaller is the positive one; of more, each is in turn."""
+    found = scores.copy()
+    if len(sizes) == 2:
+        found[:, int(sizes[1] > sizes[0])] = np.nan
+    return found
+
+
 def metrics_for(task: str) -> list[Metric]:
+    """The task's default comes first."""
     return [metric for metric in METRICS.values() if metric.task == task]
 
 

@@ -79,7 +79,7 @@ def test_a_giveaway_is_named_with_the_score_without_it(leak, mixed):
     assert clean.giveaway is None
     assert advice.giveaway.columns == ("status",)
     assert advice.giveaway.score == pytest.approx(clean.scores["score"].iloc[0])
-    assert "'status' gives the target away" in advice.headline[1]
+    assert "'status' gives the target away" in advice.headline[0]
 
 
 def test_verification_runs_the_top_learners_and_the_code_builds_the_best(mixed):

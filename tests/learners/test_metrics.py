@@ -61,7 +61,17 @@ def test_groups_of_a_rare_class_are_spread_over_the_folds():
     assert [y[test].sum() for _, test in folds.splits(y, groups=groups)] == [4] * 5
 
 
-@pytest.mark.parametrize("metric", metrics.METRICS.values(), ids=lambda metric: metric.name)
+@given(seed=st.integers(0, 10**6), unit=st.sampled_from([1, 1e300, 1e-300]))
+def test_scores_of_numbers_equal_scikit_learns_in_any_unit(seed, unit):
+    y, said = np.random.default_rng(seed).normal(size=(2, 30))
+    found = [metric.score(y * unit, said * unit) for metric in metrics.metrics_for("regression")]
+    errors = reference.root_mean_squared_error(y, said), reference.mean_absolute_error(y, said)
+    assert found / np.array([1, unit, unit]) == pytest.approx(
+        [reference.r2_score(y, said), *errors]
+    )
+
+
+@pytest.mark.parametrize("metric", metrics.metrics_for("classification"), ids=lambda it: it.name)
 def test_guessing_scores_the_metrics_chance_level(metric):
     y, shares = np.repeat([0, 1, 2], [50, 30, 20]), np.array([0.5, 0.3, 0.2])
     guess = np.zeros(100, int) if metric.needs == "classes" else np.tile(shares, (100, 1))

@@ -43,7 +43,7 @@ def visible_text(browser):
     return open_
 
 
-@pytest.mark.parametrize(("name", "images"), [("advise", 2), ("describe", 0)])
+@pytest.mark.parametrize(("name", "images"), [("advise", 3), ("describe", 1), ("check", 4)])
 def test_table_reports(name, images, command, visible_text, mixed, tmp_path):
     X, y = mixed
     file = tmp_path / "<b>loans.csv"

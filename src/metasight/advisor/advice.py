@@ -2,14 +2,20 @@
 
 import shlex
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from metasight.advisor import context
+from metasight.checkup.exam import Exam
+from metasight.checkup.finding import Finding
 from metasight.errors import listing
+from metasight.measures.engine import OneBlasThread
 from metasight.metrics import title_of
 lazy from metasight.advisor.advisor import Advisor
+lazy from metasight.checkup import importance
 lazy from metasight.report.pages import notebook_view
 
 
@@ -83,6 +89,8 @@ class Advice:
     drivers    the measures that moved the first learner's score most, against a typical table
     code       the line of Python that builds the recommended pipeline
     giveaway   columns that give the target away
+    findings   leaks of every kind, as `check` finds them
+    columns    how much each of the user's columns matters
     verified   measured metrics of the learners that were really run
     """
 
@@ -95,12 +103,29 @@ class Advice:
     embedding: np.ndarray
     similar: pd.DataFrame
     close: tuple[str, ...]
-    drivers: pd.DataFrame
     code: str | None
     giveaway: Giveaway | None
+    findings: tuple[Finding, ...]
     verified: pd.DataFrame | None
     notes: tuple[str, ...]
     advisor: Advisor = field(repr=False)
+    exam: Exam = field(repr=False)
+    features: np.ndarray = field(repr=False)
+
+    @cached_property
+    def drivers(self) -> pd.DataFrame:
+        catalogue = self.advisor.catalogue
+        first = catalogue.learners.index(self.scores.index[0])
+        return context.drivers(catalogue, self.advisor.model, self.features, first)
+
+    @cached_property
+    def columns(self) -> pd.DataFrame:
+        with OneBlasThread():
+            return importance.column_table(self.exam, brief=True)
+
+    @property
+    def leading_columns(self) -> list[str]:
+        return importance.leading(self.columns) if self.beats_chance else []
 
     @property
     def metric_title(self) -> str:
@@ -109,9 +134,11 @@ class Advice:
     @property
     def headline(self) -> tuple[str, ...]:
         """The advice in a few sentences."""
-        lines = [self._verdict()]
-        if self.giveaway:
-            lines.append(self.giveaway.sentence)
+        told = set(self.giveaway.columns) if self.giveaway else set()
+        lines = [self.giveaway.sentence] if self.giveaway else []
+        lines += [f"{f.evidence} {f.effect}" for f in self.findings if not told >= set(f.columns)]
+        # A leak makes the score doubtful, so it leads; but nothing matters more than no signal.
+        lines.insert(len(lines) if self.beats_chance else 0, self._verdict())
         lines += [other.sentence for other in self.alternatives]
         close = [name for name in (self.scores.index[0], *self.close) if name != self.best]
         if close and self.beats_chance:

@@ -1,7 +1,7 @@
 """From a table to advice: measure it, predict, and ask what could make that misleading."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +11,13 @@ from metasight.advisor import chance, context, readings, verification
 from metasight.advisor.advice import Advice, Alternative, Giveaway
 from metasight.advisor.inputs import measure_features
 from metasight.advisor.model import Forecast
+from metasight.checkup import findings
+from metasight.checkup.exam import Exam
+from metasight.checkup.findings.leaks import giveaways
 from metasight.errors import InputError
-from metasight.metrics import METRICS
+from metasight.measures.engine import OneBlasThread
+from metasight.metrics import CLASSIFICATION, METRICS, metrics_for
+from metasight.table.encoders.calendar import collection_dates
 from metasight.table.prepare import Prepared, for_scoring
 lazy from metasight.advisor.advisor import Advisor
 
@@ -43,6 +48,8 @@ class Advising:
     def advise(self, prepared: Prepared, verify: int, budget: float | None) -> Advice:
         catalogue, model = self.advisor.catalogue, self.advisor.model
         table = for_scoring(prepared)
+        own = {known.name: known for known in metrics_for(CLASSIFICATION)}
+        exam = Exam(prepared, table, own.get(catalogue.metric, own["auc"]), self.seed, self.n_jobs)
         x, remarks = self._measure(table, catalogue.features)
         forecast = model.apply(x[None])
         order = np.argsort(-forecast.ranking[0], kind="stable")
@@ -52,8 +59,10 @@ class Advising:
         gaps = forecast.ranking[0, first] - forecast.ranking[0]
         close = gaps <= model.intervals.surprise(forecast.scale[0], first)
         notes = [*table.notes, *remarks, *context.cautions(catalogue, model, table, forecast)]
-        if giveaway := self._giveaway(table, self._best(forecast)):
+        if giveaway := self._giveaway(exam, self._best(forecast)):
             notes.append(giveaway.note)
+        with OneBlasThread():
+            leaks = findings.worst_first(exam, findings.run(exam, findings.LEAKS))
         best, verified = scores.index[0], None
         if verify or budget:
             verified = verification.run_top(
@@ -73,12 +82,14 @@ class Advising:
             embedding=latent,
             similar=context.similar(catalogue, model, latent),
             close=tuple(catalogue.learners[at] for at in order[1:] if close[at]),
-            drivers=context.drivers(catalogue, model, x, first),
             code=verification.pipeline_code(best, self.seed, table),
             giveaway=giveaway,
+            findings=leaks,
             verified=verified,
             notes=tuple(notes),
             advisor=self.advisor,
+            exam=exam,
+            features=x,
         )
 
     def _measure(self, table: Prepared, names: list[str]) -> tuple[np.ndarray, list[str]]:
@@ -116,16 +127,16 @@ class Advising:
         aucs = aucs if len(aucs) else self._measure(table, _SPARE_PROBES)[0]
         return chance.standard_errors_above_chance(aucs, table) > chance.STANDARD_ERRORS
 
-    def _giveaway(self, table: Prepared, best: _Best) -> Giveaway | None:
-        used, unused = readings.giveaways(table)
+    def _giveaway(self, exam: Exam, best: _Best) -> Giveaway | None:
+        table = exam.whole
+        used, unused = giveaways(exam), collection_dates(table.features, table.task)
         if not used and not unused:
             return None
         names = (*used, *unused)
-        others = [at for at, name in enumerate(table.features.names) if name not in names]
-        if not others:
+        if len(names) == len(table.features.names):
             return Giveaway(names, None, None, tuple(unused))
         if used:
-            best = self._best_on(replace(table, features=table.features.select(others)))
+            best = self._best_on(table.without(names))
         return Giveaway(names, best.learner, best.score, tuple(unused))
 
     def _alternatives(self, prepared: Prepared, best: _Best) -> tuple[Alternative, ...]:

@@ -9,9 +9,9 @@ from metasight.measures.probe import STAND_INS
 from metasight.measures.probe.folds import tested_rows
 from metasight.table.prepare import Prepared
 
-# The best of ten cross-validated scores passes this many standard errors of one AUC on under a
-# tenth of shuffled tables. Chosen by `benchmarks/advice_chance.py --choose`.
-STANDARD_ERRORS = 2.5
+# The best of ten cross-validated scores passes this many standard errors of one AUC on one in
+# twenty shuffled tables. Chosen by `benchmarks/advice_chance.py --choose`.
+STANDARD_ERRORS = 2.75
 PROBES = [f"probe_{name}" for name in STAND_INS]
 
 

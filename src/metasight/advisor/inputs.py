@@ -70,7 +70,7 @@ def measure_features(
             summaries=[parts[1] for parts in wanted if len(parts) > 1],
             seed=seed,
             n_jobs=n_jobs,
-            progress=progress,
+            progress=progress and (lambda done, total, name: progress(done, total, _step(name))),
         )
         values = found.values.to_dict() | values
         if reason := found.reasons.get("probe_width"):
@@ -78,6 +78,13 @@ def measure_features(
                 raise InputError(f"{reason.removeprefix('Undefined. ')} Add rows or finer groups.")
             notes.append(f"The probes: {reason[0].lower()}{reason[1:]}")
     return np.array([values.get(name, np.nan) for name in features], dtype=float), notes
+
+
+def _step(measure: str) -> str:
+    """In plain words."""
+    titles = {f"probe_{learner.probe}": learner.title for learner in PORTFOLIO.values()}
+    title = titles.get("_".join(measure.split("_")[:2]))
+    return f"a quick trial of: {title}" if title else "measuring the table"
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 
 from metasight.folds import time_blocks
 from metasight.table import roles
-from metasight.table.encoders.calendar import has_steady_trend, marks_collection
+from metasight.table.encoders.calendar import collection_dates, has_steady_trend
 from metasight.table.encoders.training import Training
-from metasight.table.giveaway import gives_away
+from metasight.table.giveaway import chi_squared
 from metasight.table.hints import IDENTIFYING, hints_of
 from metasight.table.prepare import Prepared, prepare
 
@@ -40,19 +40,6 @@ def other_readings(table: Prepared) -> list[Reading]:
     return found[:_MOST_READINGS]
 
 
-def giveaways(table: Prepared) -> tuple[list[str], list[str]]:
-    """Features that give the class away, and dates that only mark when each was collected."""
-    columns = table.features
-    plain = (roles.DATE.name, roles.TEXT.name)
-    found = gives_away(columns, table.task) & ~np.isin(columns.roles, plain)
-    dates = columns.select([at for at, role in enumerate(columns.roles) if role == roles.DATE.name])
-    marking = marks_collection(dates, Training(table.task, 0)) if dates.names else ()
-    return (
-        [name for name, gives in zip(columns.names, found, strict=True) if gives],
-        [name for name, marks in zip(dates.names, marking, strict=True) if marks],
-    )
-
-
 def _of_identities(table: Prepared) -> Iterator[Reading]:
     for found in table.candidates[:1] if table.request and table.request["groups"] is None else ():
         if found.is_group:
@@ -76,7 +63,7 @@ def _of_dates(table: Prepared) -> Iterator[Reading]:
     columns, training = table.features, Training(table.task, 0)
     if table.times is not None or roles.DATE.name not in columns.roles:
         return
-    marking = giveaways(table)[1]
+    marking = collection_dates(columns, table.task)
     for name, role, days in zip(columns.names, columns.roles, columns.values.T, strict=True):
         unused = role == roles.DATE.name and name not in marking
         if unused and _is_related(days, table) and not has_steady_trend(days, training):
@@ -85,12 +72,7 @@ def _of_dates(table: Prepared) -> Iterator[Reading]:
 
 
 def _is_related(values: np.ndarray, table: Prepared) -> bool:
-    """By Pearson's chi-squared of the classes in stretches of the column."""
+    """By the classes in stretches of the column."""
     known = ~np.isnan(values)
-    y, classes = table.task.codes[known], len(table.classes or ())
-    cells = time_blocks(values[known], _STRETCHES) * classes + y
-    counts = np.bincount(cells, minlength=_STRETCHES * classes).reshape(-1, classes)
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(y)
-    squares = ((counts - expected)[expected > 0] ** 2 / expected[expected > 0]).sum()
-    freedom = (_STRETCHES - 1) * (classes - 1)
+    squares, freedom = chi_squared(time_blocks(values[known], _STRETCHES), table.task.codes[known])
     return bool(squares > freedom + _RELATED * np.sqrt(2 * freedom))

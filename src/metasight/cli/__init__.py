@@ -12,7 +12,7 @@ lazy from importlib.metadata import version
 import typer
 from typer.core import TyperGroup
 
-from metasight.cli import advise, build, describe, events, exchange, output, study, train
+from metasight.cli import advise, build, check, describe, events, exchange, output, study, train
 from metasight.errors import InputError
 
 _START_UP_SECONDS = 3
@@ -32,6 +32,7 @@ class _Commands(TyperGroup):
 
 app = typer.Typer(cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(advise.advise)
+app.command()(check.check)
 app.command()(describe.describe)
 app.command()(build.build)
 app.command()(train.train)

@@ -90,6 +90,8 @@ def _document(advice: Advice, target: str, notes: list[str]) -> dict[str, Any]:
         "close": advice.close,
         "drivers": output.records(advice.drivers),
         "code": advice.code,
+        "findings": [finding.document for finding in advice.findings],
+        "columns": output.records(advice.columns),
         "giveaway": advice.giveaway and advice.giveaway._asdict(),
         "verified": None if advice.verified is None else output.records(advice.verified),
     }
@@ -109,10 +111,8 @@ def _print(advice: Advice, target: str) -> None:
         measured["seconds"] = measured["seconds"].map(output.two_digits)
         output.table(output.records(measured), title="\nMeasured:")
         output.say()
-    drivers = advice.drivers["effect"].head(3).items()
-    effects = [f"{name} {effect:+.3f}" for name, effect in drivers if abs(effect) >= 0.0005]
     output.say(
-        f"Drivers: {', '.join(effects) or 'none: a typical table'}",
+        f"Columns: {', '.join(advice.leading_columns) or 'none stands out'}",
         f"Similar: {', '.join(advice.similar.index[:3])}",
         *([f"Python:  {advice.code}"] if advice.code else []),
     )

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from metasight.errors import InputError
-from metasight.io.columns import as_frame
+from metasight.io.columns import as_frame, unique_names
 from metasight.learners.portfolio import find_learner
 from metasight.metrics import CLASSIFICATION, REGRESSION
 from metasight.table.encoding import Encoding
@@ -74,7 +74,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         table = prepare(X, y, **options).for_learners
         self.schema_, self.columns_ = table.schema, table.features.names
         self.encoding_, encoded = Encoding.fit(table.features, table.task, seed)
-        self._output_names = self.encoding_.names(table.features)
+        self._output_names = unique_names([o.name for o in self.encoding_.outputs(table.features)])
         self.n_features_in_ = len(table.schema.given_names)
         self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in getattr(X, "columns", [None])):

@@ -15,7 +15,7 @@ lazy from threadpoolctl import threadpool_limits
 from metasight.errors import InputError
 from metasight.folds import FOLDS
 from metasight.learners.portfolio import Learner
-from metasight.metrics import CLASSIFICATION, metrics_for
+from metasight.metrics import CLASSIFICATION, metrics_for, positives
 from metasight.table.encoding import Encoding
 from metasight.table.prepare import Prepared
 
@@ -130,8 +130,4 @@ def _predictions(
         found["classes"] = model.classes_[(margins > 0) * 1] if two else model.predict(rows)
         margins = np.column_stack([-margins, margins]) if two else margins
         found["ranking"] = per_class(margins, margins.min())
-    # Of two classes the smaller is the positive one; of more, each is in turn.
-    found["positives"] = found["ranking"].copy()
-    if len(sizes) == 2:
-        found["positives"][:, int(sizes[1] > sizes[0])] = np.nan
-    return found
+    return found | {"positives": positives(found["ranking"], sizes)}

@@ -40,7 +40,7 @@ class Run:
 
     def execute(self, progress: Progress | None = None) -> np.ndarray:
         """The values, in the order of the plan's index."""
-        with _OneBlasThread(), np.errstate(all="ignore"):
+        with OneBlasThread(), np.errstate(all="ignore"):
             self._run_side_by_side(progress)
             found = self._run_steps(progress)
         if self._values.remarks:
@@ -199,7 +199,7 @@ _lock = threading.Lock()
 _lowered: list[list[tuple[LibController, int]]] = []
 
 
-class _OneBlasThread:
+class OneBlasThread:
     """BLAS's own threads would change the rounding and ignore `n_jobs`.
 
     The limits are undone last first, whichever of several overlapping calls ends first.

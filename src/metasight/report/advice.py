@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 
 from metasight.advisor.advice import Advice
 from metasight.learners.portfolio import PORTFOLIO
+from metasight.report.checkup import IMPORTANCE, plot_importance
 from metasight.report.parts import (
     ACCENT,
     FAINT,
@@ -22,7 +23,7 @@ _MOST_LEARNERS = 20
 
 
 def page(advice: Advice) -> Page:
-    metric, first = advice.metric_title, advice.scores.index[0]
+    metric = advice.metric_title
     sections = [
         Section(
             "Learners",
@@ -33,15 +34,9 @@ def page(advice: Advice) -> Page:
             code=advice.code,
         ),
         Section(
-            "What drove the prediction",
-            f"How each measure moves the {metric} of {first}, against a typical table. A probe is "
-            "a quick stand-in for a learner, cross-validated on this table.",
-            items=[
-                f"{row.meaning.rstrip('.')} is {row.value:,.4g}, which "
-                f"{'raises' if row.effect > 0 else 'lowers'} it by {abs(row.effect):.3f}."
-                for row in advice.drivers.itertuples()
-                if abs(row.effect) >= 0.0005
-            ],
+            "Columns that matter",
+            f"{IMPORTANCE} For faults and the learning curve, run metasight check.",
+            [("The most important columns", plot_importance(advice.columns))],
         ),
         Section(
             "Similar datasets",

@@ -22,6 +22,7 @@ from metasight.report.parts import STYLE, Page
 # A result's class -> its module here, whose `page` lays it out.
 _LAYOUTS = {
     "Advice": "advice",
+    "Checkup": "checkup",
     "Description": "description",
     "Study": "study",
     "Explanation": "events",

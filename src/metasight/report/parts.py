@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
-from typing import ParamSpec
+from typing import NamedTuple
 
 import matplotlib
 import pandas as pd
@@ -34,12 +34,16 @@ STYLE = {
     "svg.hashsalt": "metasight",
 }
 
-Arguments = ParamSpec("Arguments")
+
+class Callout(NamedTuple):
+    title: str
+    text: str
+    urgent: bool
 
 
 @dataclass(frozen=True)
 class Section:
-    """`figures` are (description for screen readers, figure)."""
+    """`figures` are (description for screen readers, figure). A `folded` table opens on a click."""
 
     title: str
     text: str = ""
@@ -47,6 +51,8 @@ class Section:
     table: pd.DataFrame | None = None
     items: Sequence[str] = ()
     code: str | None = None
+    callouts: Sequence[Callout] = ()
+    folded: bool = False
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,16 @@ class Columns:
         """These row positions, in which every code keeps its meaning."""
         return replace(self, values=self.values.T.take(rows, axis=1).T)
 
+    def coded_like(self, other: Columns) -> Columns:
+        """With the codes of `other`. Levels that it lacks come after its own."""
+        values, levels = self.values.copy(order="F"), list(self.levels)
+        for at, (own, wanted) in enumerate(zip(self.levels, other.levels, strict=True)):
+            if own is not None and wanted is not None:
+                levels[at] = joined = tuple(dict.fromkeys(wanted + own))
+                code = {name: place for place, name in enumerate(joined)}
+                values[:, at] = np.array([*map(code.get, own), np.nan])[level_codes(values[:, at])]
+        return replace(self, values=values, levels=tuple(levels))
+
     def take(self, rows: np.ndarray) -> Columns:
         """These row positions as a table of their own, with only the levels that they hold."""
         values, levels = self.rows(rows).values, list(self.levels)

@@ -31,7 +31,7 @@ def find_copies(columns: Columns, task: Task) -> np.ndarray | None:
     values = columns.values[:, _compared(columns)]
     if task.times is not None:
         values = np.column_stack([values, task.times])
-    if not values.size or (sets := _equal_rows(values)) is None:
+    if not values.size or (sets := equal_rows(values)) is None:
         return None
     labels = task.strata
     labelled = pd.factorize(sets * (labels.max() + 1) + labels)[0]
@@ -62,7 +62,7 @@ def _compared(columns: Columns) -> list[int] | slice:
     return [at for at in range(len(stamps)) if at not in ids] if ids else slice(None)
 
 
-def _equal_rows(values: np.ndarray) -> np.ndarray | None:
+def equal_rows(values: np.ndarray) -> np.ndarray | None:
     """A code per set of equal rows, or None if all differ.
 
     Rows are hashed on ever more columns, and most tables have no tie left after the first few.

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metasight.io.columns import unique_names
 from metasight.table.columns import Columns
 from metasight.table.encoders.calendar import Calendar
 from metasight.table.encoders.levels import CommonIndicators, Indicators, TargetMeans
 from metasight.table.encoders.numbers import DrawnIn, Filled
-from metasight.table.encoders.training import Encoder, Training
+from metasight.table.encoders.training import Encoder, Output, Training
 from metasight.table.encoders.words import Words
 from metasight.table.roles import ROLES
 from metasight.table.task import Task
@@ -70,10 +69,13 @@ class Encoding:
             X /= self.deviations
         return np.clip(X, -_FARTHEST, _FARTHEST, out=X)
 
-    def names(self, columns: Columns) -> tuple[str, ...]:
-        """Of the outputs, for the columns that it was fitted on. They need hold no row."""
-        parts = (encoder.names(columns.select(positions)) for positions, encoder in self.steps)
-        return unique_names([name for part in parts for name in part] or ["constant"])
+    def outputs(self, columns: Columns) -> list[Output]:
+        """For the columns that it was fitted on, which need hold no row."""
+        return [
+            Output(name, positions[source], None if second is None else positions[second])
+            for positions, encoder in self.steps
+            for name, source, second in encoder.outputs(columns.select(positions))
+        ] or [Output("constant", 0)]
 
 
 def uses_target(columns: Columns) -> bool:

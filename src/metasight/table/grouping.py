@@ -67,7 +67,7 @@ def _judge(columns: Columns, at: int, task: Task) -> Candidate | None:
     # Whole values are judged, since a sample of rows would leave few to each.
     rows = np.flatnonzero((codes >= 0) & (codes % (len(codes) // _JUDGED_ROWS + 1) == 0))
     others = [other for other in range(len(columns.names)) if other != at][:_JUDGED_COLUMNS]
-    shares = [_explained(codes[rows], _halves(columns.values[rows, other])) for other in others]
+    shares = [explained(codes[rows], halves(columns.values[rows, other])) for other in others]
     shares = [share for share in shares if not np.isnan(share)]
     alike = len(shares) >= _FEWEST_LIKE_COLUMNS and np.mean(shares) >= _ALIKE
     one_label = task.y is not None and _one_label(codes[rows], task.rows(rows).strata)
@@ -90,21 +90,21 @@ def _look_like_codes(levels: tuple[str, ...] | None) -> bool:
     return levels is None or len({re.sub(r"\d+", "0", level) for level in levels}) <= 2
 
 
-def _halves(column: np.ndarray) -> np.ndarray:
+def halves(column: np.ndarray) -> np.ndarray:
     """The column as two values, which no outlier or order of levels can dominate."""
     known = column[~np.isnan(column)]
     return column > (np.median(known) if len(known) else 0)
 
 
 def _one_label(codes: np.ndarray, strata: np.ndarray) -> bool:
-    return bool(_explained(codes, strata == np.bincount(strata).argmax()) >= _ONE_LABEL)
+    return bool(explained(codes, strata == np.bincount(strata).argmax()) >= _ONE_LABEL)
 
 
-def _explained(codes: np.ndarray, flags: np.ndarray) -> float:
-    """One less the variance within the values over that of all rows; NaN if that has no meaning."""
-    sizes, sums = np.bincount(codes), np.bincount(codes, flags)
+def explained(codes: np.ndarray, values: np.ndarray) -> float:
+    """One less the variance within the codes over that of all rows; NaN if that has no meaning."""
+    sizes, sums = np.bincount(codes), np.bincount(codes, values)
     spare = len(codes) - np.count_nonzero(sizes)
-    if spare < roles.FEWEST_IDENTITIES or flags.all() or not flags.any():
+    if spare < roles.FEWEST_IDENTITIES or (values == values[0]).all():
         return np.nan
-    within = (sums - sums**2 / np.maximum(sizes, 1)).sum() / spare
-    return float(1 - within / flags.var(ddof=1))
+    within = (np.square(values).sum() - (sums**2 / np.maximum(sizes, 1)).sum()) / spare
+    return float(1 - within / values.var(ddof=1))

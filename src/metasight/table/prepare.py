@@ -21,6 +21,9 @@ from metasight.table.schema import Schema, names_of
 from metasight.table.task import Task
 lazy from metasight.table.grouping import group_candidates, group_codes
 
+# R² on a fold of fewer than four rows means nothing.
+_FEWEST_NUMBERS = 4 * FOLDS
+
 
 def prepare(
     X: Any,
@@ -52,15 +55,36 @@ def prepare(
 
 
 def for_scoring(table: Prepared) -> Prepared:
-    """The table without classes too rare to cross-validate, or the reason it cannot be."""
-    if table.y is None:
-        raise InputError("There are no labels. Pass y, or name the target column.")
-    if table.task.kind == REGRESSION:
+    """The table as the learners are scored on it, or the reason that they cannot be."""
+    if table.task.kind == REGRESSION and table.y is not None:
         raise InputError(
             f"The target is continuous ({len(np.unique(table.y)):,} different numbers), and only "
             "classes can be scored. Choose another target, or bin it into classes. If the numbers "
             "are class codes, pass a categorical y (--text COL)."
         )
+    return for_folds(table)
+
+
+def for_folds(table: Prepared) -> Prepared:
+    """The table without classes too rare to cross-validate, or the reason it cannot be."""
+    if (y := table.y) is None:
+        raise InputError("There are no labels. Pass y, or name the target column.")
+    if table.classes is not None:
+        table = _without_rare_classes(table)
+    elif y.min() == y.max():
+        raise InputError("The target has one value only. Check that it is the right column.")
+    elif (count := len((table := table.for_learners).task.cases)) < _FEWEST_NUMBERS:
+        raise InputError(
+            f"The table has {count} distinct rows, and a numeric target needs {_FEWEST_NUMBERS}."
+        )
+    if table.groups is not None and (count := len(np.unique(table.groups))) < FOLDS:
+        raise InputError(
+            f"There are {count} groups, and {FOLDS} folds need at least {FOLDS}. Use finer groups."
+        )
+    return table
+
+
+def _without_rare_classes(table: Prepared) -> Prepared:
     classes = table.classes or ()
     if len(classes) < 2:
         raise InputError(
@@ -80,10 +104,6 @@ def for_scoring(table: Prepared) -> Prepared:
         names = listing(np.array(classes)[rare])
         table = table.take(np.flatnonzero(~rare[y])).noting(
             f"Left out {rare[y].sum():,} row(s) of classes with under {rows}: {names}."
-        )
-    if table.groups is not None and (count := len(np.unique(table.groups))) < FOLDS:
-        raise InputError(
-            f"There are {count} groups, and {FOLDS} folds need at least {FOLDS}. Use finer groups."
         )
     return table
 
@@ -131,7 +151,8 @@ def _prepared(
     for name in (*drop, *keep, *categorical, *named):
         if name not in names_of(X):
             raise unknown_name("column", name, names_of(X))
-    X, stated, labels, notes = _task(X, y, groups, time, task)
+    known, stated, labels, notes = _task(X, y, groups, time, task)
+    X = X if known is None else X.take(known)
     # The weekday and hour of the time are known for new rows, as a group's name is not.
     dated = isinstance(time, str) and isinstance(fit_type(_vector(X, time, "time"))[0], Dates)
     dropped = {*drop, *named} - ({time} - {*drop} if dated else set())
@@ -139,7 +160,9 @@ def _prepared(
         X, drop=dropped, keep=keep, categorical=categorical, labels=labels
     )
     features, told = columns.select(schema.used), (*notes, *typing, *schema.notes)
-    table = Prepared(schema, features, stated, told, options=options, request=request)
+    table = Prepared(
+        schema, features, stated, told, options=options, request=request, kept_rows=known
+    )
     if set(schema.roles) != {roles.NUMBER.name}:
         table = _with_found_group(table)
     if not table.features.names:
@@ -150,8 +173,8 @@ def _prepared(
 
 def _task(
     X: pd.DataFrame, y: Any, groups: Any, time: Any, kind: str | None
-) -> tuple[pd.DataFrame, Task, LabelMap | None, list[str]]:
-    """The rows that have a label, their task, the map of the labels, and notes."""
+) -> tuple[np.ndarray | None, Task, LabelMap | None, list[str]]:
+    """The rows with a label (None if all), their task, the map of the labels, and notes."""
     if kind not in (None, CLASSIFICATION, REGRESSION):
         raise unknown_name("task", kind, (CLASSIFICATION, REGRESSION))
     times, codes = None if time is None else _times(_vector(X, time, "time")), None
@@ -161,21 +184,22 @@ def _task(
         cells = column if column.dtype.kind in "iu" else fit_type(column, as_text=True)[1][0]
         codes = group_codes(cells)
     if y is None:
-        return X, Task(groups=codes, times=times), None, []
+        return None, Task(groups=codes, times=times), None, []
     labels, values, notes = LabelMap.fit(as_vector(y, "y", len(X)), kind)
     if (unlabelled := np.count_nonzero(gaps := np.isnan(values))) == len(values):
         raise InputError("The target is empty in every row. Check that it is the right column.")
     if kind == REGRESSION and labels.classes is not None:
         raise InputError(f"Regression needs numbers, but the target has {listing(labels.classes)}.")
+    known = None
     if unlabelled:
         notes.insert(0, f"Left out {unlabelled:,} row(s) without a label.")
         known = np.flatnonzero(~gaps)
-        X, values = X.take(known), values[known]
+        values = values[known]
         codes, times = (None if part is None else part[known] for part in (codes, times))
     if labels.classes is None:
-        return X, Task(REGRESSION, values, None, codes, times), labels, notes
+        return known, Task(REGRESSION, values, None, codes, times), labels, notes
     task = Task(CLASSIFICATION, values.astype(np.intp), labels.classes, codes, times)
-    return X, task, labels, notes
+    return known, task, labels, notes
 
 
 def _vector(X: pd.DataFrame, given: Any, what: str) -> pd.Series:

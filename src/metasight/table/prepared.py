@@ -1,6 +1,7 @@
 """A table with its schema and task, as measures and learners get it."""
 
 import hashlib
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -26,7 +27,7 @@ class Prepared:
 
     `features` are the columns that learners see. `candidates` are those that are, or might be, the
     fold group. `options` are the column names that `prepare` was given, and `request` all of its
-    arguments, so that more options can be applied.
+    arguments, so that more options can be applied. `kept_rows` is None where no row was left out.
     """
 
     schema: Schema
@@ -37,6 +38,7 @@ class Prepared:
     options: dict[str, Any] = field(default_factory=dict)
     request: dict[str, Any] | None = field(default=None, repr=False)
     examined: bool = False
+    kept_rows: np.ndarray | None = field(default=None, repr=False)
 
     @cached_property
     def columns(self) -> Columns:
@@ -62,6 +64,11 @@ class Prepared:
         return self.task.times
 
     @property
+    def positions(self) -> np.ndarray:
+        """Where each row stands in the user's table."""
+        return np.arange(len(self.features)) if self.kept_rows is None else self.kept_rows
+
+    @property
     def for_learners(self) -> Prepared:
         """The table with its copies and far outliers found, which no plain measure needs."""
         return self if self.examined else self._examined
@@ -74,7 +81,12 @@ class Prepared:
     def take(self, rows: np.ndarray) -> Prepared:
         """These row positions; classes and levels that they lack are forgotten."""
         features, task = self.features.take(rows), self.task.take(rows)
-        return replace(self, features=features, task=task, request=None)
+        kept = self.positions[rows]
+        return replace(self, features=features, task=task, request=None, kept_rows=kept)
+
+    def without(self, names: Collection[str]) -> Prepared:
+        others = [at for at, name in enumerate(self.features.names) if name not in names]
+        return replace(self, features=self.features.select(others))
 
     def noting(self, *notes: str) -> Prepared:
         return replace(self, notes=(*self.notes, *notes))

@@ -52,6 +52,12 @@ class Task:
         labelled = self.copies * (self.strata.max() + 1) + self.strata
         return np.sort(np.unique(labelled, return_index=True)[1])
 
+    @property
+    def _halves(self) -> np.ndarray:
+        """A numeric target as two classes of one size."""
+        assert self.y is not None
+        return np.argsort(np.argsort(self.y, kind="stable")) * 2 // len(self.y)
+
     def rows(self, rows: np.ndarray) -> Task:
         """These row positions, in which every code keeps its meaning."""
         parts = {name: getattr(self, name) for name in ("y", "groups", "times", "copies")}
@@ -72,7 +78,7 @@ class Task:
 
     def effective_rows(self) -> float:
         """Rows of a balanced table of independent rows on which an AUC would be as precise."""
-        y = self.codes
+        y = self.codes if self.kind == CLASSIFICATION else self._halves
         sizes = np.bincount(y)
         if self.units is None:
             return float(len(sizes) / np.mean(1 / sizes))

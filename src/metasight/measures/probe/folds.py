@@ -75,7 +75,7 @@ class Fold:
 
 def draw_folds(table: Prepared, random: np.random.Generator) -> list[Fold]:
     """The task's folds, shuffled anew; fewer for a large table, more for a small one."""
-    table = _sampled(table.for_learners, random)
+    table = sampled(table.for_learners, random)
     task, seed = table.task, int(random.integers(2**31))
     # Numbered by first appearance, so that class names change nothing.
     y = by_first_appearance(task.codes)
@@ -103,10 +103,10 @@ def tested_rows(table: Prepared) -> float:
     effective = task.effective_rows()
     if task.times is not None:
         return min(effective, _wanted_rows(table)) * FOLDS / (FOLDS + 1)
-    sampled = effective * min(1, _wanted_rows(table) / len(table.features))
-    share = 1 if task.groups is not None else min(1, _folds_wanted(sampled) / FOLDS)
+    drawn = effective * min(1, _wanted_rows(table) / len(table.features))
+    share = 1 if task.groups is not None else min(1, _folds_wanted(drawn) / FOLDS)
     # Rare classes are sampled less thinly than the rest.
-    return max(sampled * share, min(effective, 2 * _FEWEST_PER_CLASS))
+    return max(drawn * share, min(effective, 2 * _FEWEST_PER_CLASS))
 
 
 def _folds_wanted(effective_rows: float) -> int:
@@ -122,10 +122,11 @@ def _wanted_rows(table: Prepared) -> int:
     return int(np.clip(MAX_CELLS // width, _FEWEST_ROWS, MAX_ROWS))
 
 
-def _sampled(table: Prepared, random: np.random.Generator) -> Prepared:
-    y, wanted = table.task.codes, _wanted_rows(table)
+def sampled(table: Prepared, random: np.random.Generator) -> Prepared:
+    """As many rows as the probes can afford, with every class that can be cross-validated."""
+    y, wanted = table.task.strata, _wanted_rows(table)
     sizes = np.bincount(y)
-    if sizes.sum() <= wanted and sizes.min() >= FOLDS:
+    if sizes.sum() <= wanted and (sizes.min() >= FOLDS or table.classes is None):
         return table
     quota = np.maximum(sizes * wanted // sizes.sum(), _FEWEST_PER_CLASS) * (sizes >= FOLDS)
     return table.take(np.sort(within_quota(shuffled_rows(y, quota, random), y, quota)))

@@ -36,7 +36,7 @@ def logistic_regression(fold: Fold) -> np.ndarray:
     """C = 1, by Barzilai-Borwein steps on whitened columns, where a few go a long way."""
     train, test = fold.scaled
     rows, sizes = len(train), np.bincount(fold.y)
-    variances, axes = _principal_axes(train.astype(float))
+    variances, axes = principal_axes(train.astype(float))
     # Two classes share one weight vector in scikit-learn, which halves the penalty on it.
     penalty = (2 if fold.classes == 2 else 1) / rows
     scale = 1 / np.sqrt(variances / (4 * fold.classes) + penalty)
@@ -71,7 +71,7 @@ def _stacked(fold: Fold) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return points, codes, np.arange(len(points))[None] < len(fold.y)
 
 
-def _principal_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def principal_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Variances and directions of the non-null space, from the smaller Gram matrix."""
     wide = centred.shape[1] > len(centred)
     gram = centred @ centred.T if wide else centred.T @ centred

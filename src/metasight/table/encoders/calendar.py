@@ -12,9 +12,10 @@ from metasight.metrics import CLASSIFICATION, balanced_accuracy
 from metasight.table.columns import Columns
 from metasight.table.encoders.levels import Means
 from metasight.table.encoders.numbers import DrawnIn
-from metasight.table.encoders.training import Training
+from metasight.table.encoders.training import Output, Training
 from metasight.table.giveaway import gives_away
 from metasight.table.roles import DATE
+from metasight.table.task import Task
 
 # Each part's cycle in days. Until it has come round again, a part is only the date by another
 # name, and shuffled folds would reward what the future will not repeat.
@@ -70,15 +71,16 @@ class Calendar:
         means = [fitted.apply(_part(days[:, at], part))[:, :-1] for at, part, fitted in self.parts]
         return np.hstack([self.numbers.drawn_in(_numbers(days, self.parts, self.spans)), *means])
 
-    def names(self, columns: Columns) -> list[str]:
+    def outputs(self, columns: Columns) -> list[Output]:
         names = columns.names
-        found = [f"{names[at]}: {part}" for at, part, _ in self.parts if part != _OF_THE_WEEK]
+        plain = [(at, part) for at, part, _ in self.parts if part != _OF_THE_WEEK]
+        found = [Output(f"{names[at]}: {part}", at) for at, part in plain]
         found += [
-            names[at] if since is None else f"{names[at]} - {names[since]}"
+            Output(names[at] if since is None else f"{names[at]} - {names[since]}", at, since)
             for at, since in self.spans
         ]
         for at, part, means in self.parts:
-            found += means.names(f"{names[at]}: {part}")[:-1]
+            found += [Output(name, at) for name in means.names(f"{names[at]}: {part}")[:-1]]
         return found
 
 
@@ -106,6 +108,13 @@ def marks_collection(columns: Columns, training: Training) -> np.ndarray:
     for at in np.flatnonzero(found):
         found[at] = not _follows_the_calendar(columns.values[:, at], task.codes)
     return found
+
+
+def collection_dates(columns: Columns, task: Task) -> list[str]:
+    """The names of those, among columns of any role."""
+    dates = columns.select([at for at, role in enumerate(columns.roles) if role == DATE.name])
+    marking = marks_collection(dates, Training(task, 0)) if dates.names else ()
+    return [name for name, marks in zip(dates.names, marking, strict=True) if marks]
 
 
 def has_steady_trend(days: np.ndarray, training: Training) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from metasight.table.columns import Columns, level_codes
-from metasight.table.encoders.training import Training, numbered
+from metasight.table.encoders.training import Output, Training, numbered
 
 # A level's mean is pulled to that of all rows as by this many rows, at least and at most.
 _PULL = (1, 300)
@@ -39,11 +39,11 @@ class Indicators:
         pairs = zip(columns.values.T, self.shown, strict=True)
         return np.hstack([level_codes(column)[:, None] == shown for column, shown in pairs])
 
-    def names(self, columns: Columns) -> list[str]:
+    def outputs(self, columns: Columns) -> list[Output]:
         return [
-            f"{name}={(*(levels or ()), '')[code]}"
-            for name, levels, shown in zip(columns.names, columns.levels, self.shown, strict=True)
-            for code in shown.tolist()
+            Output(f"{name}={(*(columns.levels[at] or ()), '')[code]}", at)
+            for at, name in enumerate(columns.names)
+            for code in self.shown[at].tolist()
         ]
 
 
@@ -98,9 +98,9 @@ class TargetMeans:
         pairs = zip(self.means, columns.values.T, strict=True)
         return np.hstack([means.apply(column) for means, column in pairs])
 
-    def names(self, columns: Columns) -> list[str]:
-        pairs = zip(self.means, columns.names, strict=True)
-        return [output for means, name in pairs for output in means.names(name)]
+    def outputs(self, columns: Columns) -> list[Output]:
+        named = enumerate(columns.names)
+        return [Output(output, at) for at, name in named for output in self.means[at].names(name)]
 
 
 def _pull(totals: np.ndarray, targets: np.ndarray) -> float:

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from metasight.table.columns import Columns
-from metasight.table.encoders.training import Training
+from metasight.table.encoders.training import Output, Training
 
 # A normal column's standard deviation is 1.5 typical distances. At ten, scaling by it leaves the
 # bulk of the values a seventh of the weight that other columns get.
@@ -31,8 +31,8 @@ class Filled:
     def apply(self, columns: Columns) -> np.ndarray:
         return np.where(np.isnan(columns.values), self.medians, columns.values)
 
-    def names(self, columns: Columns) -> list[str]:
-        return list(columns.names)
+    def outputs(self, columns: Columns) -> list[Output]:
+        return [Output(name, at) for at, name in enumerate(columns.names)]
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ class DrawnIn:
     def apply(self, columns: Columns) -> np.ndarray:
         return self.drawn_in(columns.values)
 
-    def names(self, columns: Columns) -> list[str]:
-        return list(columns.names)
+    def outputs(self, columns: Columns) -> list[Output]:
+        return [Output(name, at) for at, name in enumerate(columns.names)]
 
     def drawn_in(self, values: np.ndarray) -> np.ndarray:
         values = np.where(np.isnan(values), self.medians, values)

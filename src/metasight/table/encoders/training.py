@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -44,6 +44,14 @@ class Training:
         return assignments(self.task.strata, self.task.units, seed=self.seed)[0]
 
 
+class Output(NamedTuple):
+    """An encoded column: its name, the position of its source, and that of any second source."""
+
+    name: str
+    source: int
+    second: int | None = None
+
+
 class Encoder(Protocol):
     """Works on all the columns whose role names it, and gives (rows, any width)."""
 
@@ -56,8 +64,8 @@ class Encoder(Protocol):
 
     def apply(self, columns: Columns) -> np.ndarray: ...
 
-    def names(self, columns: Columns) -> list[str]:
-        """Of the outputs. `columns` need hold no row."""
+    def outputs(self, columns: Columns) -> list[Output]:
+        """`columns` need hold no row."""
         ...
 
 

@@ -11,7 +11,7 @@ lazy from scipy.sparse import csr_array
 lazy from scipy.sparse.linalg import LinearOperator, lsqr
 
 from metasight.table.columns import Columns, level_codes
-from metasight.table.encoders.training import Training, numbered
+from metasight.table.encoders.training import Output, Training, numbered
 
 _MOST_WORDS = 50_000
 # Chinese and Japanese have no spaces, so there each character is a word.
@@ -85,9 +85,9 @@ class Words:
         pairs = zip(self.scores, _texts(columns), strict=True)
         return np.hstack([scores.apply(texts) for scores, texts in pairs])
 
-    def names(self, columns: Columns) -> list[str]:
-        pairs = zip(self.scores, columns.names, strict=True)
-        return [output for scores, name in pairs for output in scores.names(name)]
+    def outputs(self, columns: Columns) -> list[Output]:
+        named = enumerate(columns.names)
+        return [Output(output, at) for at, name in named for output in self.scores[at].names(name)]
 
 
 class Texts:
@@ -120,6 +120,14 @@ class Texts:
         present = csr_array((np.ones(len(words)), (owners, words)), shape)
         weighed = csr_array((rarity[words] / lengths[owners], (owners, words)), shape)
         return present[self.of_row], weighed[self.of_row]
+
+
+def telling_words(column: Columns, training: Training) -> dict[str, np.ndarray]:
+    """The words of one column that go most with the target, each with the rows that hold it."""
+    texts = _texts(column)[0]
+    fitted = _Scores.fit(texts, training)[0]
+    present = texts.matrices(fitted.vocabulary, fitted.rarity)[0][:, fitted.indicated].toarray()
+    return dict(zip(fitted.vocabulary[fitted.indicated], present.T > 0, strict=True))
 
 
 def _texts(columns: Columns) -> list[Texts]:

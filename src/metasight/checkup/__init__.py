@@ -1,0 +1,1 @@
+"""What is wrong or notable in a user's own table."""
