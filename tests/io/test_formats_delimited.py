@@ -394,6 +394,14 @@ def test_whole_numbers_are_exact_and_padding_alone_makes_no_code():
     assert column(["1", "1.0", " 1", "0"]) == ([1, 1, 1, 0], "")
 
 
+@pytest.mark.parametrize("last", ["0x1F", "007"])
+def test_a_late_code_among_whole_numbers_is_no_number(last):
+    cells = ["7", "31"] * 30 + [last] * 30
+    assert (
+        read(lines("kind,class", *(f"{cell},a" for cell in cells))).frame["kind"].tolist() == cells
+    )
+
+
 def test_placeholders_among_dates():
     values, _ = column(["31/01/2024", "31/12/9999", "01/01/0001", "0000-00-00"])
     assert [str(value)[:10] for value in values] == [

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import batched
@@ -110,9 +109,11 @@ class _Converter:
         if measured and given != "," and (values := numbers.bare(column)) is not None:
             self.marks.update("." if self.sep else "")
             return numbers.whole_if_possible(values)
-        coded = Coded.of(column)
-        if (values := _integers(coded)) is not None:
+        if (values := numbers.integers(column)) is not None:
             return values
+        coded = Coded.of(column)
+        if (values := numbers.integers(coded.values)) is not None and coded.codes.min() >= 0:
+            return values[coded.codes]
         examples = [v for v in coded.values[: 4 * _EXAMPLES].to_pylist() if not numbers.is_gap(v)]
         if not examples and (values := numbers.bare(column)) is not None:
             return values
@@ -202,16 +203,6 @@ class _Converter:
         distinct = np.full(len(gaps) + 1, "NaT", dtype=moments.dtype)
         distinct[np.flatnonzero(~gaps)] = moments
         return distinct[coded.codes]
-
-
-def _integers(coded: Coded) -> np.ndarray | None:
-    """Exact beyond 2**53, as nanosecond clocks and long identifiers need."""
-    with suppress(pa.ArrowInvalid):
-        if pc.all(pc.ascii_is_decimal(pc.ascii_ltrim(coded.values, "-"))).as_py():
-            values = coded.values.cast(pa.int64())
-            if values.cast(coded.values.type).equals(coded.values) and coded.codes.min() >= 0:
-                return values.to_numpy()[coded.codes]
-    return None
 
 
 def _mostly_numbers(coded: Coded, spellings: Spellings, mark: str) -> bool:

@@ -84,6 +84,16 @@ def bare(column: Column) -> np.ndarray | None:
     return None
 
 
+def integers(column: Column) -> np.ndarray | None:
+    """Exact beyond 2**53, as nanosecond clocks and long identifiers need. 007 may be a code."""
+    with suppress(pa.ArrowInvalid):
+        _, values = (part.cast(pa.int64()) for part in (column[:20], column))
+        padded = pc.and_(pc.starts_with(column, "0"), pc.not_equal(column, "0"))
+        if not (values.null_count or pc.any(pc.or_(padded, pc.starts_with(column, "-0"))).as_py()):
+            return values.to_numpy()
+    return None
+
+
 def whole_if_possible(values: np.ndarray) -> np.ndarray:
     for part in (values[:200], values):
         if not ((np.abs(part) < 2**53) & (np.floor(part) == part)).all():
