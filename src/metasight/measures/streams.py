@@ -14,6 +14,12 @@ def generator(seed: int, name: str) -> np.random.Generator:
     return np.random.Generator(np.random.PCG64(mixed))
 
 
+@lru_cache(maxsize=256)
+def draws(seed: int, name: str, below: int, count: int) -> tuple[int, ...]:
+    """That generator's first whole numbers. Table after table asks for the same ones."""
+    return tuple(generator(seed, name).integers(below, size=count).tolist())
+
+
 class _Remembered(ISpawnableSeedSequence):
     def __init__(self, *entropy: int) -> None:
         self.entropy = entropy

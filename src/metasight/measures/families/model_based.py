@@ -10,6 +10,7 @@ from metasight.measures.settings import Settings
 from metasight.measures.shared.numeric import View
 from metasight.measures.shared.sampling import PAIR_ROWS
 from metasight.measures.shared.tree import CLASS, COLUMN, DEPTH, SIZE, Target, Tree, grow, presort
+from metasight.measures.streams import draws
 
 model_based = partial(
     measure, family="model-based", bounds=(0, inf), cost="d n log n", source="Bensusan 2000b"
@@ -20,12 +21,12 @@ _NO_SPLIT = "the tree has no split"
 
 
 @intermediate
-def tree(y: np.ndarray, view: View, settings: Settings, rng: np.random.Generator) -> Tree:
+def tree(y: np.ndarray, view: View, settings: Settings, seed: int) -> Tree:
     return grow(
         # The landmarkers need the same sort, unless the table is so large that they sample it.
         view.presorted.copy() if len(view) <= PAIR_ROWS else presort(view.values),
         Target.of(y[view.rows], settings.criterion),
-        int(rng.integers(2**31)),
+        draws(seed, "tree", 2**31, 1)[0],
         max_depth=settings.max_depth,
         min_leaf=settings.min_samples_leaf,
     )

@@ -8,6 +8,7 @@ from metasight.compiled import kernel
 from metasight.measures.registry import intermediate
 from metasight.measures.shared.folds import Folds, landmarker
 from metasight.measures.shared.tree import ABOVE, BELOW, COLUMN, ROW, grow_in_folds
+from metasight.measures.streams import draws
 
 # Gaps that are equal on paper count as equal.
 _ROUNDING = 1e-9
@@ -28,8 +29,8 @@ class Grower:
 
 
 @intermediate
-def grower(landmark_folds: Folds, n_jobs: int, rng: np.random.Generator) -> Grower:
-    seeds = rng.integers(2**31, size=landmark_folds.count)
+def grower(landmark_folds: Folds, n_jobs: int, seed: int) -> Grower:
+    seeds = np.array(draws(seed, "grower", 2**31, landmark_folds.count))
     return Grower(landmark_folds, landmark_folds.view.presorted, seeds, n_jobs)
 
 
@@ -52,9 +53,9 @@ def best_node(grower: Grower, fold_trees: tuple[np.ndarray, np.ndarray]) -> np.n
 
 
 @landmarker(cost="d n log n")
-def random_node(grower: Grower, rng: np.random.Generator) -> np.ndarray:
+def random_node(grower: Grower, seed: int) -> np.ndarray:
     """Score in each fold of the best split on one column, drawn at random for all folds."""
-    columns = np.full(grower.folds.count, rng.integers(len(grower.entries)))
+    columns = np.array(draws(seed, "random_node", len(grower.entries), 1) * grower.folds.count)
     return _stump_scores(grower.folds, grower.trees(columns)[0])
 
 

@@ -44,17 +44,12 @@ class Folds:
         """(folds, rows): whether the fold learns from the row."""
         return self.fold != np.arange(self.count)[:, None]
 
-    @cached_property
-    def sizes(self) -> np.ndarray:
-        """Rows held out in each fold."""
-        return np.bincount(self.fold)
-
     def scores(self, outputs: np.ndarray, *, logs: bool = False) -> np.ndarray:
         """Each fold's score, from held-out `outputs` as (rows, classes), or (rows, 1) numbers."""
         if self.numeric:
             return self._r_squared(outputs[:, 0])
         if self.score != "auc":
-            return self._agreement(outputs.argmax(axis=1))
+            return self._agreement(_likeliest(outputs))
         if logs:
             outputs = np.exp(outputs - outputs.max(axis=1, keepdims=True))
             outputs /= outputs.sum(axis=1, keepdims=True)
@@ -71,10 +66,10 @@ class Folds:
 
     def _agreement(self, predicted: np.ndarray) -> np.ndarray:
         codes, classes = self.view.strata, self.target.classes
-        rows = self.sizes
-        accuracy = np.bincount(self.fold, predicted == codes) / rows
+        accuracy = _accuracy(frozen(codes), predicted, self.fold, self.count)
         if self.score == "accuracy":
             return accuracy
+        rows = np.bincount(self.fold)
 
         def tally(labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
             cells = self.fold * classes + labels
@@ -142,6 +137,30 @@ def _stratified(y: np.ndarray, settings: Settings, make_rng: MakeRng) -> np.ndar
     else:
         _deal(renumbered(frozen(y)), rows, count, fold)
     return fold
+
+
+@kernel
+def _likeliest(outputs: np.ndarray) -> np.ndarray:
+    """NumPy's `argmax` is slow on many short rows."""
+    found = np.empty(len(outputs), np.int64)
+    for row in range(len(outputs)):
+        best, most = 0, outputs[row, 0]
+        for code in range(1, outputs.shape[1]):
+            higher = not (outputs[row, code] <= most or most != most)
+            best, most = code if higher else best, outputs[row, code] if higher else most
+        found[row] = best
+    return found
+
+
+@kernel
+def _accuracy(codes: np.ndarray, predicted: np.ndarray, fold: np.ndarray, count: int) -> np.ndarray:
+    hits, sizes, found = np.zeros(count, np.int64), np.zeros(count, np.int64), np.empty(count)
+    for row in range(len(fold)):
+        hits[fold[row]] += predicted[row] == codes[row]
+        sizes[fold[row]] += 1
+    for at in range(count):
+        found[at] = hits[at] / sizes[at]
+    return found
 
 
 @kernel
