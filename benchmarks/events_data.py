@@ -42,7 +42,7 @@ def splits(folder, name):
     return [split(folder, name, part) for part in ("TRAIN", "TEST")]
 
 
-def datasets(given):
+def datasets(given, fewest=FEWEST_TEST_CASES):
     """(name, train, test) for each set with enough test cases."""
     if given.folder is None:
         raise SystemExit("This part needs the FOLDER of datasets.")
@@ -50,7 +50,7 @@ def datasets(given):
     for name in names:
         if name not in given.skip:
             train, test = splits(given.folder, name)
-            if len(test.y) >= FEWEST_TEST_CASES:
+            if len(test.y) >= fewest:
                 yield name, train, test
 
 
@@ -63,7 +63,7 @@ def timed_score(model, train_X, train_y, test_X, test_y):
 
 def warm_up():
     data = events.make_cbf(4)
-    for model in (events.EventClassifier(), events.TClass()):
+    for model in (events.EventClassifier(effort="high"), events.TClass()):
         model.fit(data.X, data.y).predict(data.X)
 
 

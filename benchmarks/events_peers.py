@@ -1,6 +1,6 @@
 """aeon's estimators, run by the Python of an environment of their own:
 
-    uv venv --python 3.13 peers && uv pip install --python peers aeon
+    uv venv --python 3.13 peers && uv pip install --python peers aeon torch
 
 The series benchmarks take that Python as --peers, and start this file with it.
 """
@@ -46,13 +46,17 @@ class Peers:
 
 
 def serve():
-    from aeon.classification.convolution_based import MiniRocketClassifier
+    from aeon.classification.convolution_based import (
+        MiniRocketClassifier,
+        MultiRocketHydraClassifier,
+    )
     from aeon.regression.convolution_based import MiniRocketRegressor
     from aeon.regression.interval_based import DrCIFRegressor
     from threadpoolctl import threadpool_limits
 
     makers = {
         "MiniRocket": MiniRocketClassifier,
+        "MultiRocket-Hydra": MultiRocketHydraClassifier,
         "MiniRocket regressor": MiniRocketRegressor,
         "DrCIF": DrCIFRegressor,
     }

@@ -3,6 +3,9 @@
 Usage: python benchmarks/events_tuning.py PART FOLDER [--seeds 1] [--only A B] [--try SETTING...]
 
 cases     accuracy of EventClassifier, on a folder of UCR and UEA sets
+short     the same for the short model on one fold, with the share of conditions that have a twin
+          under another seed
+few       the same for a ridge on EventTransformer(n_conditions=64)
 amounts   RMSE of EventRegressor over that of the mean, on a folder of TSER sets
 timeline  wrong rows (or RMSE over that of the mean), on the folder of events_recordings.py
 
@@ -11,7 +14,7 @@ of a module under metasight.events, with semicolons between them:
 
     --try "effort='high'" "conditions.ridge._EMPHASIS=0.5; conditions.search._TINY=0"
 
-Training splits are small and mostly easy, so each channel of a set is also a task of its own.
+Training splits are small and mostly easy, so in `cases` each channel of a set is also a task.
 """
 
 from ast import literal_eval
@@ -21,6 +24,7 @@ from time import process_time
 from unittest.mock import patch
 
 import numpy as np
+from events_classifier import on_conditions, short_limit, twinned
 from events_data import header, options, row, split
 from events_recordings import tasks
 from scipy.stats import gmean, wilcoxon
@@ -39,7 +43,7 @@ def changed(setting):
     """Gives the estimator's parameters, while the constants are changed."""
     parameters = {}
     with ExitStack() as stack:
-        for name, value in (it.strip().split("=") for it in setting.split(";") if it):
+        for name, value in (it.strip().split("=", 1) for it in setting.split(";") if it):
             if "." in name:
                 stack.enter_context(patch(f"metasight.events.{name}", literal_eval(value)))
             else:
@@ -88,6 +92,23 @@ def case_loss(data, parameters, seed):
     return np.mean(predicted != truth)
 
 
+def short_loss(data, parameters, seed):
+    folds = StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(data.y, data.y)
+    losses, models = [], []
+    train, test = next(folds)
+    train = np.random.default_rng(seed).permutation(train)[:MOST_TAUGHT]
+    for own in (2 * seed, 2 * seed + 1):
+        settings = {"max_conditions": short_limit(data.y), "random_state": own} | parameters
+        models.append(events.EventClassifier(**settings).fit(data.X[train], data.y[train]))
+        losses.append(1 - models[-1].score(data.X[test], data.y[test]))
+    return np.mean(losses), twinned(models, data.X[test])
+
+
+def few_loss(data, parameters, seed):
+    truth, predicted, _ = held_out(lambda: on_conditions(64, seed, **parameters), data, seed)
+    return np.mean(predicted != truth)
+
+
 def timeline_tasks(given):
     found = {task.name: read_any(task.train, **task.reading) for task in tasks(given)}
     return {name: data for name, data in found.items() if data.per_row}
@@ -100,26 +121,29 @@ def timeline_loss(data, parameters, seed):
 
 
 def measured(loss, found, setting, seeds):
-    """By task, the mean loss and CPU seconds."""
+    """By task, the CPU seconds, the mean loss and any other figure."""
     results = []
     with changed(setting) as parameters, quietly():
         for data in found.values():
             start = process_time()
             losses = [loss(data, parameters, seed) for seed in range(seeds)]
-            results.append((np.mean(losses), process_time() - start))
+            results.append(np.r_[process_time() - start, np.mean(losses, axis=0)])
     return np.transpose(results)
 
 
 def compare(setting, results, defaults):
-    (losses, seconds), (before, seconds_before) = results, defaults
+    (seconds, losses, *others), (seconds_before, before, *_) = results, defaults
     chance = wilcoxon(losses, before).pvalue if (losses != before).any() else 1.0
     record = f"{(losses < before).sum()} / {(losses > before).sum()}"
     cost = gmean(seconds / seconds_before)
-    row(setting or "defaults", f"{losses.mean():.4f}", record, f"{chance:.2g}", f"{cost:.2f}")
+    cells = f"{losses.mean():.4f}", record, f"{chance:.2g}", f"{cost:.2f}"
+    row(setting or "defaults", *cells, *map(np.mean, others))
 
 
 PARTS = {
     "cases": (case_tasks, case_loss),
+    "short": (training_sets, short_loss),
+    "few": (training_sets, few_loss),
     "amounts": (training_sets, case_loss),
     "timeline": (timeline_tasks, timeline_loss),
 }

@@ -20,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from metasight import events
 from metasight.errors import InputError, StoredFileError
 from metasight.events.conditions import ridge
+from metasight.events.conditions.forest import Forest
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 X, Y = late_peak()
@@ -30,9 +31,13 @@ def highest(times, values):
     yield values.argmax(), values.argmax(), values.max()
 
 
-@pytest.fixture(scope="module", params=[None, 4], ids=["full", "short"])
+@pytest.fixture(
+    scope="module",
+    params=[{}, {"max_conditions": 4}, {"effort": "high"}],
+    ids=["full", "short", "high"],
+)
 def model(request):
-    return events.EventClassifier(max_conditions=request.param).fit(X, Y)
+    return events.EventClassifier(**request.param).fit(X, Y)
 
 
 def test_printed_rules_give_the_same_predictions():
@@ -71,6 +76,10 @@ def test_the_late_peak_is_named(model):
     assert 22 < best.seen[0] <= best.seen[1] < 25
     explanation = model.explain(X[1])
     assert max(explanation.by_channel, key=explanation.by_channel.get) == "flow"
+    if model.effort == "high":
+        # The trees ask whichever of many flawless conditions they meet, such as the peak's fall.
+        assert explanation.events["start"].between(115, 125).mean() > 0.8
+        return
     event = explanation.events.query("channel == 'flow' and kind == 'peak'").iloc[0]
     assert 115 < event.start < 123.5 < event.end
 
@@ -188,6 +197,28 @@ def test_symbolic_and_constant_channels():
     assert on_valve == {"run"} == {model.conditions_[0].kind}
     shut_first = pd.DataFrame({"temp": 0.0, "zero": 0, "valve": ["open"] * 12 + ["stuck"] * 18})
     assert model.explain(shut_first).by_channel["valve"] != 0
+
+
+def test_trees_see_what_holds_only_in_combination():
+    rng = np.random.default_rng(0)
+    truth = rng.random((6, 400)) < 0.5
+    y = truth[1] ^ truth[4]
+    size = {"trees": 20, "tried": 4, "least": 1, "rng": rng}
+    forest = Forest.fit(truth[:, :300], np.ones(6), y[:300], np.ones(300), **size)
+    votes = forest.votes(truth[:, 300:], 2)
+    assert (votes.argmax(axis=1) == y[300:]).all()
+    usual, terms = forest.terms(truth[:, 300], np.array([0, 1.0]))
+    assert usual == pytest.approx(y[:300].mean(), abs=0.02)
+    assert usual + terms.sum() == pytest.approx(votes[0, 1])
+    assert terms[[1, 4]].sum() == pytest.approx(terms.sum(), rel=0.25)
+
+
+def test_trees_are_saved(tmp_path):
+    model = events.EventClassifier(effort="high", scales=[3]).fit(X[:8], Y[:8])
+    model.save(tmp_path / "high.npz")
+    loaded = events.load(tmp_path / "high.npz")
+    np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    assert "400 trees" in loaded.rules()
 
 
 def test_static_facts():
@@ -324,3 +355,70 @@ def test_no_input_type_compiles_a_kernel_again():
     for kernel in kernels:
         # A constant argument gets a signature of its own, as its caller compiles.
         assert len({tuple(map(numba.types.unliteral, types)) for types in kernel.signatures}) <= 1
+
+
+@pytest.mark.parametrize(
+    ("names", "combined"),
+    [(["acc_x", "acc_y", "gyro_x"], {"acc_x", "acc_y"}), (["temp", "flow", "level"], set())],
+)
+def test_only_channels_of_one_quantity_are_combined(names, combined):
+    cases = [case.set_axis(names, axis=1) for case in X[::2]]
+    spaces = events.EventTransformer(scales=[1]).fit(cases, Y[:12]).table_.spaces
+    assert {name for it in spaces if it.source.inputs[1:] for name in it.source.inputs} == combined
+
+
+def test_an_order_is_named():
+    rng, y, frames = np.random.default_rng(0), np.arange(60) % 2, np.arange(200)
+    first = rng.uniform(10, 130, (60, 1))
+    second = first + rng.uniform(20, 60, (60, 1))
+    turns = np.exp(-((frames - first) ** 2) / 8) - np.exp(-((frames - second) ** 2) / 8)
+    cases = 3 * turns * (2 * y[:, None] - 1) + rng.normal(0, 0.5, turns.shape)
+    model = events.EventClassifier(max_conditions=1).fit(cases[:40], y[:40])
+    assert "_then_" in model.conditions_[0].kind
+    assert model.score(cases[40:], y[40:]) >= 0.9
+
+
+def test_rules_have_one_clock_and_a_few_weights_with_many_classes():
+    rng, y = np.random.default_rng(0), np.arange(48) % 8
+    cases = [
+        bump(n, (k + 1) / 9, 0.04) + rng.normal(0, 0.1, n)
+        for k, n in zip(y, range(40, 88), strict=True)
+    ]
+    timed = [pd.DataFrame({"x": case}, np.arange(len(case)) / 4) for case in cases]
+    model = events.EventClassifier(max_conditions=10).fit(timed, y)
+    assert model.score(timed, y) > 0.9
+    assert np.mean([len(it.weights) for it in model.conditions_]) <= 3
+    for it in model.conditions_:
+        assert not {"time", "position"} <= it.ranges.keys()
+        assert it.scale == 1 or f"averaged over {it.scale / 4:g} " in str(it)
+
+
+def test_a_real_condition_survives_resampling_and_noise_does_not(tmp_path):
+    def stability(cases):
+        events.EventClassifier(max_conditions=1).fit(cases, Y).save(tmp_path / "short.npz")
+        model = events.load(tmp_path / "short.npz")
+        assert f"kept in {model.conditions_[0].stability:.0%} of resamples" in model.rules()
+        return model.conditions_[0].stability
+
+    assert stability(X) >= 0.9 > stability(np.random.default_rng(0).normal(size=(len(Y), 60)))
+
+
+def test_a_few_conditions_chosen_on_errors_match_many_random_ones():
+    train, test = events.make_cbf(15), events.make_cbf(60, seed=1)
+
+    def accuracy(**settings):
+        model = make_pipeline(events.EventTransformer(**settings), LogisticRegression())
+        return model.fit(train.X, train.y).score(test.X, test.y)
+
+    assert accuracy(n_conditions=8) > accuracy(n_conditions=32, selection="random")
+
+
+def test_a_rhythm_is_named():
+    rng, y = np.random.default_rng(0), np.arange(30) % 2
+    waves = 2.5 * np.sin(2 * np.pi * (np.arange(120) / (6 + y[:, None]) + rng.random((30, 1))))
+    model = events.EventClassifier(max_conditions=1).fit(waves + rng.normal(0, 2, waves.shape), y)
+    found = re.match(
+        r"ch0 has a rhythm that repeats every (\S+) to (\S+) with", str(model.conditions_[0])
+    )
+    low, high = map(float, found.groups())
+    assert (low < 6 < high) != (low < 7 < high)

@@ -9,7 +9,8 @@ from metasight.events.channels import Centred
 from metasight.events.conditions.counting import count_inside
 
 KINDS = ["rise", "fall", "peak", "trough", "stretch", "increasing", "decreasing", "plateau"]
-KINDS += ["local_max", "local_min", "whole"]
+KINDS += ["local_max", "local_min", "whole", "rhythm", "shape like 013797521"]
+KINDS += ["spell above 0.05", "spell below -0.005", "peak_then_trough", "trough_then_peak"]
 
 
 def uneven_cases(whole_numbers):

@@ -14,6 +14,7 @@ from metasight.errors import StoredFileError
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     events.EventClassifier(scales=[3]).fit(*late_peak(8)).save(folder / "cases.npz")
+    events.EventClassifier(effort="high", scales=[3]).fit(*late_peak(8)).save(folder / "high.npz")
     data = events.make_activities(2, seconds=10, channels=1)
     events.RecordingClassifier().fit(data.X, data.y).save(folder / "timeline.npz")
     return folder
@@ -47,6 +48,10 @@ def edited(source, path, member, edit):
         ("cases", "header", lambda header: header["layout"].update(pace=0)),
         ("cases", "header", lambda header: header["settings"].update(colour=1)),
         ("cases", "header", lambda header: header.pop("layout")),
+        ("high", "forest.yes", 0),
+        ("high", "forest.condition", 10**6),
+        ("high", "forest.roots", -1),
+        ("high", "forest.value", np.nan),
         ("timeline", "trees.measure", 10**6),
         ("timeline", "trees.exit", 99),
         ("timeline", "trees.threshold", np.nan),

@@ -112,10 +112,52 @@ def _whole(t, x):
     yield 0, len(x) - 1, (t[0] + t[-1]) / 2, own
 
 
+def _pairs(t, x, early, late):
+    def most_prominent(kind):
+        turns = list(_turns(t, x, 1 if kind == "peak" else -1))
+        return sorted(turns, key=lambda it: -np.float32(it[3]["prominence"]))[:3]
+
+    for a, _, time, first in most_prominent(early):
+        for _, b, then, second in most_prominent(late):
+            if then > time:
+                yield a, b, time, {"gap": then - time, early: first["value"], late: second["value"]}
+
+
+def _spells(t, x, side, level):
+    excess = (x - float(level)) * (1 if side == "above" else -1)
+    for inside, run in groupby(range(len(x)), lambda at: excess[at] > 0):
+        if inside:
+            a, b = (frames := list(run))[0], frames[-1]
+            duration = (t[b] + t[min(b + 1, len(t) - 1)] - t[a] - t[max(a - 1, 0)]) / 2
+            own = {"duration": duration, "height": excess[frames].max()}
+            yield a, b, (t[a] + t[b]) / 2, {**own, "area": excess[frames].mean() * duration}
+
+
+def _shapes(t, x, digits, scale):
+    step, shape = (scale + 1) // 2, list(map(int, digits))
+    windows = [x[a : a + 8 * step + 1 : step] for a in range(len(x) - 8 * step)]
+    alike = [-1, *(np.corrcoef(it, shape)[0, 1] if it.std() > 1e-9 else 0 for it in windows), -1]
+    for a, points in enumerate(windows):
+        if alike[a] < alike[a + 1] >= max(alike[a + 2], 0.3):
+            own = {"likeness": alike[a + 1], "sd": points.std(), "mean": points.mean()}
+            yield a, a + 8 * step, t[a + 4 * step], own
+
+
+def _rhythms(t, x):
+    size = 2 ** (len(x) - 1).bit_length()
+    waves = np.exp(-2j * np.pi * np.outer(np.arange(size // 2 + 1), np.arange(len(x))) / size)
+    heights = np.abs(waves @ (x - x.mean())) * 2 / len(x)
+    for k in range(1, size // 2 if len(x) >= 8 else 0):
+        if max(heights[k - 1], 1e-9) < heights[k] >= heights[k + 1]:
+            own = {"period": t[-1] / (len(x) - 1) * size / k, "height": heights[k]}
+            yield 0, len(x) - 1, t[-1] / 2, {**own, "strength": heights[k] / heights.max()}
+
+
 def find(kind, t, raw, scale=1, order=0):
     """Events as dicts. `t` starts at 0."""
     x = view(t, raw, scale, order)
     raw = x if order else raw
+    kind, side, detail = [*kind.split(), None, None][:3]
     found = {
         "rise": _moves(t, x, 1),
         "fall": _moves(t, x, -1),
@@ -128,6 +170,11 @@ def find(kind, t, raw, scale=1, order=0):
         "local_max": _extremes(t, x, 1),
         "local_min": _extremes(t, x, -1),
         "run": _runs(t, x),
+        "spell": _spells(t, x, side, detail),
+        "shape": _shapes(t, x, detail, scale),
+        "rhythm": _rhythms(t, x),
+        "peak_then_trough": _pairs(t, x, "peak", "trough"),
+        "trough_then_peak": _pairs(t, x, "trough", "peak"),
         "whole": _whole(t, x),
     }[kind]
     return [
@@ -139,17 +186,28 @@ def find(kind, t, raw, scale=1, order=0):
 _CONDITION = re.compile(
     r"(?P<order>slope of |curvature of )?(?P<channel>\w+|\(\w+ [-+] \w+\))"
     r"( smoothed over (?P<scale>\d+))? has (at least (?P<count>\d+) "
-    r"(?P<kind>rise|fall|peak|trough|stretch|plateau)(e?s)?( with |$))?(?P<ranges>.*)"
+    r"(?P<kind>\w+_then_\w+|rise|fall|peak|trough|stretch|plateau|rhythm|spell|shape)"
+    r"(e?s| events)?"
+    r"(?P<detail> (above|below|like) \S+)?( with |$))?(?P<ranges>.*)"
 )
 
 
 def is_true(text, frame):
     """Evaluate a printed condition on one case, knowing nothing but the text."""
+    if width := re.search(r" averaged over (\S+)", text):
+        scale = round(float(width[1]) / np.median(np.diff(frame.index)))
+        text = text.replace(width[0], f" smoothed over {scale}")
+    if " repeats every " in text:
+        text = text.replace(" with ", " and ")
+        text = text.replace(
+            " has a rhythm that repeats every ", " has at least 1 rhythm with period "
+        )
     part = _CONDITION.fullmatch(text)
     t = frame.index.to_numpy(dtype=float)
     x = frame.eval(part["channel"]).to_numpy(dtype=float)
     order = {None: 0, "slope of ": 1, "curvature of ": 2}[part["order"]]
-    events = find(part["kind"] or "whole", t - t[0], x, int(part["scale"] or 1), order)
+    kind = (part["kind"] or "whole") + (part["detail"] or "")
+    events = find(kind, t - t[0], x, int(part["scale"] or 1), order)
     limits = [limit.split() for limit in part["ranges"].split(" and ") if limit]
     assert len(limits) <= 3
     for name, *words in limits:

@@ -28,7 +28,8 @@ def estimator_for(
         )
     settings = {name: value for name, value in settings.items() if value is not None}
     per_row, notes = data.per_row, []
-    if timeline is None and not per_row and not data.numeric and "max_conditions" not in settings:
+    of_cases = settings.keys() & {"max_conditions", "effort"}
+    if timeline is None and not per_row and not data.numeric and not of_cases:
         few = pd.Series(data.y).value_counts().median() < _FEW_CASES
         if per_row := bool(few and np.median(data.X.lengths) >= _LONG_CASE):
             notes.append("The cases are few and long, so each row is labelled. See --no-timeline.")

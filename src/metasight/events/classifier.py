@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from metasight.errors import InputError, unknown_name
+from metasight.events.conditions.effort import effort_of
 from metasight.events.conditions.ridge import fit_full
 from metasight.events.conditions.short import fit_short
 from metasight.events.estimator import SeriesClassifier
@@ -21,6 +22,7 @@ class EventClassifier(SeriesClassifier, ConditionEstimator):
     ----------
     max_conditions : None for the most accurate model, of thousands of conditions, or the most
         that a model may have, so that it can be read in full with `rules()`.
+    effort : "normal", or "high" for the best accuracy: more conditions, and trees over them.
     kinds : event kinds for numeric channels: "auto", or a list of names and `event_kind`
         functions, which may include "auto".
     derived : further channels, such as `RollingRMS("x", 15)`. "auto", alone or in the list,
@@ -43,6 +45,7 @@ class EventClassifier(SeriesClassifier, ConditionEstimator):
         self,
         *,
         max_conditions: int | None = None,
+        effort: str = "normal",
         kinds: Any = "auto",
         derived: Any = "auto",
         scales: Any = None,
@@ -54,6 +57,7 @@ class EventClassifier(SeriesClassifier, ConditionEstimator):
         n_jobs: int | None = None,
     ) -> None:
         self.max_conditions = max_conditions
+        self.effort = effort
         self.kinds = kinds
         self.derived = derived
         self.scales = scales
@@ -77,7 +81,9 @@ class EventClassifier(SeriesClassifier, ConditionEstimator):
         data, codes, rng = self._begin_fit(X, y, groups)
         weights = self._class_weights(codes)
         pool = self._pool(data, codes, rng)
-        scorer, accuracy = fit_full(pool, data, codes, rng, self.n_jobs)
+        scorer, accuracy = fit_full(
+            pool, data, codes, effort_of(self.effort).trees, rng, self.n_jobs
+        )
         if (limit := self.max_conditions) is None:
             # The ridge fits its training cases whatever they weigh, so weights move the odds.
             scorer = replace(scorer, intercept=scorer.intercept + np.log(weights))

@@ -9,6 +9,7 @@ import pandas as pd
 from metasight.errors import unknown_name
 from metasight.events.conditions.condition import Condition
 from metasight.events.conditions.scorer import Scorer, softmax
+from metasight.io.series.layout import Layout
 from metasight.io.series.seriesset import SeriesSet
 lazy from metasight.report.pages import notebook_view
 
@@ -135,6 +136,7 @@ class Explanation:
 
 def explain(
     scorer: Scorer,
+    layout: Layout,
     classes: list[Any],
     data: SeriesSet,
     label: Any,
@@ -154,9 +156,13 @@ def explain(
         contrast = 2 * contrast - 1
     weights = scorer.weights @ contrast
     values = weights * (truth[:, 0] - scorer.usual - change)
+    baseline = float(scorer.intercept @ contrast + scorer.usual @ weights)
+    if scorer.forest is not None:
+        usual, terms = scorer.forest.terms(truth[:, 0], contrast)
+        baseline, values = baseline + usual, values + terms
     rows = [row for row in np.argsort(-np.abs(values), kind="stable")[:top] if values[row]]
     parts = [
-        _contribution(scorer.condition(row, classes), truth[row, 0], values[row], data)
+        _contribution(scorer.condition(row, classes, layout), truth[row, 0], values[row], data)
         for row in rows
     ]
     by_channel = dict.fromkeys(data.channels, 0.0)
@@ -173,7 +179,7 @@ def explain(
         label=classes[at],
         probabilities=dict(zip(classes, softmax(scores).tolist(), strict=True)),
         score=float(scores @ contrast),
-        baseline=float(scorer.intercept @ contrast + scorer.usual @ weights),
+        baseline=baseline,
         contributions=tuple(parts),
         remainder=float(np.delete(values, rows).sum()),
         by_channel=by_channel,
@@ -185,7 +191,7 @@ def explain(
 
 def _contribution(condition: Condition, holds: bool, value: float, data: SeriesSet) -> Contribution:
     curve = condition.space.curve(data)
-    return Contribution(condition, bool(holds), float(value), condition.matches(data), curve)
+    return Contribution(condition, bool(holds), float(value), condition.events_in(data), curve)
 
 
 def _gaps(data: SeriesSet) -> pd.DataFrame:

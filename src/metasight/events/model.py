@@ -53,9 +53,8 @@ class CaseModel:
     def explain(self, case: SeriesSet, label: Any, top: int) -> Explanation:
         change = 0.0 if self.slower is None else self.slower.change(self._lag(case)[0])
         notes = [str(doubt) for doubt in self.doubts(case)]
-        why = explain(
-            self.scorer, self.outputs, self.layout.at_pace(case), label, top, change, notes
-        )
+        case = self.layout.at_pace(case)
+        why = explain(self.scorer, self.layout, self.outputs, case, label, top, change, notes)
         if self.amounts is None:
             return why
         return replace(

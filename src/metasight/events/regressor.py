@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from metasight.events.conditions.amounts import bins_of, fit_amounts, fit_short_amounts
+from metasight.events.conditions.effort import effort_of
 from metasight.events.estimator import generator
 from metasight.events.weighing import ConditionEstimator
 from metasight.io.series.labels import amounts_of, case_labels
@@ -19,6 +20,7 @@ class EventRegressor(RegressorMixin, ConditionEstimator):
     Parameters
     ----------
     max_conditions : None for the most accurate model, or the most conditions that it may have.
+    effort : see `EventClassifier`.
     kinds, derived, scales, relative_time, relative_height, selection : see `EventClassifier`.
     random_state : the seed.
     n_jobs : threads; the result does not depend on them.
@@ -32,6 +34,7 @@ class EventRegressor(RegressorMixin, ConditionEstimator):
         self,
         *,
         max_conditions: int | None = None,
+        effort: str = "normal",
         kinds: Any = "auto",
         derived: Any = "auto",
         scales: Any = None,
@@ -42,6 +45,7 @@ class EventRegressor(RegressorMixin, ConditionEstimator):
         n_jobs: int | None = None,
     ) -> None:
         self.max_conditions = max_conditions
+        self.effort = effort
         self.kinds = kinds
         self.derived = derived
         self.scales = scales
@@ -57,7 +61,8 @@ class EventRegressor(RegressorMixin, ConditionEstimator):
         targets = amounts_of(case_labels(y, data), varied=True)
         data, codes = self.layout_.at_pace(data), bins_of(targets)
         pool = self._pool(data, codes, rng)
-        scorer, amounts = fit_amounts(pool, data, targets, rng, self.n_jobs)
+        trees = effort_of(self.effort).trees
+        scorer, amounts = fit_amounts(pool, data, targets, trees, rng, self.n_jobs)
         if self.max_conditions is not None:
             scorer, amounts = fit_short_amounts(
                 scorer, amounts, pool, data, targets, self.max_conditions, rng, self.n_jobs

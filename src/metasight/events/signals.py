@@ -7,6 +7,7 @@ import numpy as np
 
 from metasight.compiled import kernel
 from metasight.events.compiling import plain
+from metasight.events.kinds import likeness
 from metasight.io.series.seriesset import SeriesSet, offsets_of
 
 # A relative change below this is rounding error, and must not become an event.
@@ -70,6 +71,15 @@ class Signal:
         """Change per unit of time across `scale` frames; at scale 1, since the frame before."""
         values = _slope(self.values, self.times, self.offsets, self.scale)
         return Signal(values, self.times, self.offsets, self.skipped, values, self.scale)
+
+    @property
+    def step(self) -> int:
+        """The frames between the points of a shape."""
+        return (self.scale + 1) // 2
+
+    @cached_property
+    def windows(self) -> tuple[np.ndarray, np.ndarray]:
+        return likeness.windows(self.values, self.step)
 
     @cached_property
     def swings(self) -> tuple[np.ndarray, np.ndarray]:

@@ -40,6 +40,12 @@ class Space:
     def __str__(self) -> str:
         return self.channel + (f" smoothed over {self.scale}" if self.scale > 1 else "")
 
+    def named(self, pace: float) -> str:
+        """With the smoothing in the data's own time, where a frame lasts `pace`."""
+        if pace == 1 or self.scale == 1:
+            return str(self)
+        return f"{self.channel} averaged over {float(f'{self.scale * pace:.4g}'):.12g}"
+
     def signal(self, data: SeriesSet) -> Signal:
         """The curve in which the events lie."""
         return next(views([self], data))

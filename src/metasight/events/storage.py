@@ -10,6 +10,7 @@ import numpy as np
 from metasight.errors import InputError, StoredFileError
 from metasight.events.channels import Channel, Source, source_from_json, source_to_json
 from metasight.events.conditions.condition import ConditionTable
+from metasight.events.conditions.forest import Forest
 from metasight.events.conditions.scorer import Scorer
 from metasight.events.familiarity import Reference
 from metasight.events.intervals import Amounts
@@ -63,17 +64,20 @@ def save(stored: Stored, path: str | os.PathLike[str]) -> None:
         "notes": stored.notes,
     }
     arrays: Arrays = {}
+    records: dict[str, Any]
     if isinstance(model, CaseModel):
         table = model.scorer.table
         header["spaces"] = [_space_to_json(space) for space in table.spaces]
         arrays |= {name: getattr(table, name) for name in _TABLE}
         arrays |= {name: getattr(model.scorer, name) for name in _SCORER}
-        records = ["slower"]
+        if model.scorer.stability is not None:
+            arrays["stability"] = model.scorer.stability
+        records = {"slower": model.slower, "forest": model.scorer.forest}
     else:
         header["timeline"] = {"piece": model.piece, "window": model.window}
-        records = ["tracks", "measures", "trees", "smoother"]
-    for name in ["reference", "amounts", *records]:
-        if (record := getattr(model, name)) is not None:
+        records = {it: getattr(model, it) for it in ("tracks", "measures", "trees", "smoother")}
+    for name, record in {"reference": model.reference, "amounts": model.amounts, **records}.items():
+        if record is not None:
             parts = {field.name: getattr(record, field.name) for field in fields(record)}
             own = {part: it for part, it in parts.items() if isinstance(it, np.ndarray)}
             arrays |= {f"{name}.{part}": array for part, array in own.items()}
@@ -109,7 +113,9 @@ def load(path: str | os.PathLike[str]) -> Stored:
         else:
             spaces = [_space_from_json(it, path) for it in header["spaces"]]
             table = ConditionTable(spaces, *(arrays[name] for name in _TABLE))
-            scorer = Scorer(table, *(arrays[name] for name in _SCORER))
+            weighed = {name: arrays[name] for name in _SCORER}
+            weighed |= {name: arrays[name] for name in arrays if name == "stability"}
+            scorer = Scorer(table, **weighed, forest=record("forest", Forest))
             model = CaseModel(
                 layout, scorer, classes, reference, record("slower", SlowerRates), amounts
             )
@@ -122,7 +128,7 @@ def load(path: str | os.PathLike[str]) -> Stored:
 def _space_to_json(space: Space) -> dict[str, Any]:
     return {
         "source": source_to_json(space.source),
-        "kind": space.kind.name,
+        "kind": str(space.kind),
         "parameters": space.kind.parameters,
         "scale": space.scale,
         "order": space.order,
@@ -186,6 +192,10 @@ def _check_cases(model: CaseModel, classes: int) -> None:
     _check_sources([space.source for space in table.spaces], Source, model.layout)
     if model.slower is not None:
         model.slower.check(size)
+    if (kept := scorer.stability) is not None and (kept.shape != (size,) or not kept.max() <= 1):
+        raise ValueError("its record of resamples is wrong")
+    if scorer.forest is not None:
+        scorer.forest.check(size, classes)
 
 
 def _check_timeline(model: TimelineModel, outputs: int) -> None:
@@ -218,7 +228,7 @@ def _to_json(setting: Any) -> Any:
         return [_to_json(item) for item in setting]
     if isinstance(setting, np.random.RandomState | np.random.Generator):
         return None
-    return kind_of(setting).name if callable(setting) else source_to_json(setting)
+    return str(kind_of(setting)) if callable(setting) else source_to_json(setting)
 
 
 def _from_json(setting: Any) -> Any:

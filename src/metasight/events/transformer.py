@@ -8,6 +8,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from metasight.events.conditions.condition import Condition
+from metasight.events.conditions.rounds import by_errors
 from metasight.events.conditions.search import (
     MAX_CONDITIONS,
     class_hits,
@@ -18,12 +19,15 @@ from metasight.events.conditions.search import (
 from metasight.events.estimator import SeriesEstimator, check_count
 from metasight.events.familiarity import Reference
 
+# However few conditions are wanted, they are chosen among the candidates for so many.
+_FEWEST_PLACES = 2_500
+
 
 class EventTransformer(TransformerMixin, SeriesEstimator):
     """Each feature is 1 if a condition on events is true of the series, else 0.
 
-    Conditions are drawn from the training events and kept by their disparity between the
-    classes, so `fit` needs labels. `conditions_` lists them in the order of the columns.
+    Conditions are drawn from the training events and kept by their disparity on what those before
+    them get wrong, so `fit` needs labels. `conditions_` lists them in the order of the columns.
 
     Parameters
     ----------
@@ -60,13 +64,18 @@ class EventTransformer(TransformerMixin, SeriesEstimator):
         """Choose conditions on the series `X` that separate their classes `y`."""
         check_count(self.n_conditions, "n_conditions", MAX_CONDITIONS)
         data, codes, rng = self._begin_fit(X, y)
-        pool = draw_pool(data, codes, self.n_conditions, self.get_params(), rng)
+        directed = self.selection == "disparity"
+        places = max(self.n_conditions, _FEWEST_PLACES * directed)
+        pool = draw_pool(data, codes, places, self.get_params(), rng)
         members = np.eye(len(self.classes_))[codes[pool.sample]]
-        hits, sizes = class_hits(pool.candidates.truth, members), members.sum(axis=0)
-        chosen = winners(disparities(hits, sizes), pool.rival_sets)
+        if directed:
+            chosen = by_errors(pool.candidates.truth, members, self.n_conditions, rng)
+        else:
+            hits, sizes = class_hits(pool.candidates.truth, members), members.sum(axis=0)
+            chosen = winners(disparities(hits, sizes), pool.rival_sets)
         # The same condition may be drawn twice, and columns need different names.
         table = pool.candidates.table
-        distinct = {str(table.condition(row)): row for row in chosen}
+        distinct = {str(table.condition(row, layout=self.layout_)): row for row in chosen}
         chosen = np.sort(list(distinct.values()))
         self.table_, self.reference_ = table.take(chosen), Reference.of_cases(data)
         real = members[: len(data)]

@@ -8,8 +8,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from metasight.events import familiarity, slower
 from metasight.events.conditions.condition import Condition
+from metasight.events.conditions.effort import effort_of
 from metasight.events.conditions.scorer import Scorer
-from metasight.events.conditions.search import CandidatePool, draw_pool
+from metasight.events.conditions.search import MAX_CONDITIONS, CandidatePool, draw_pool
 from metasight.events.estimator import StoredEstimator, check_count
 from metasight.events.explanation import Explanation
 from metasight.events.folds import spread_sample
@@ -19,8 +20,8 @@ from metasight.io.series.convert import as_one_series
 from metasight.io.series.seriesset import SeriesSet
 
 MAX_SHORT_MODEL = 500
-# The full model has ten conditions for each training case, within these bounds.
-_FULL_MODEL = (3_500, 8_000)
+# The full model has as many conditions for this many training cases as it has at the least.
+_CASES_OF_SMALLEST = 350
 _LOCATED, _LOCATING_CASES = 10, 100
 _CLASSES_SHOWN = 6
 
@@ -28,6 +29,7 @@ _CLASSES_SHOWN = 6
 class ConditionEstimator(StoredEstimator):
     model_: CaseModel
     max_conditions: int | None
+    effort: str
 
     def explain(self, series: Any, *, label: Any = None, top: int = 5) -> Explanation:
         """Why one series gets its score.
@@ -38,7 +40,7 @@ class ConditionEstimator(StoredEstimator):
         label : the class whose score to explain, by default the one that is predicted.
         top : how many conditions to list.
         """
-        check_count(top, "top", max(_FULL_MODEL))
+        check_count(top, "top", MAX_CONDITIONS)
         check_is_fitted(self)
         case = self._conform(as_one_series(series, self.layout_.channels))
         return self.model_.explain(case, label, top)
@@ -78,6 +80,8 @@ class ConditionEstimator(StoredEstimator):
             ]
         if rest := self.n_conditions_ - len(shown):
             lines.append(f"... and {rest:,} conditions with less weight.")
+        if (forest := self.scorer_.forest) is not None:
+            lines.append(f"{len(forest.roots):,} trees over the same conditions add their votes.")
         verdict = "The highest total wins, or the first of equals."
         if (amounts := self.model_.amounts) is not None:
             verdict = "The total is the prediction, kept within {:.6g} to {:.6g}.".format(
@@ -93,12 +97,14 @@ class ConditionEstimator(StoredEstimator):
         if len(shares) > _CLASSES_SHOWN:
             text += f", at most {shares[_CLASSES_SHOWN][1]:.0%} of others"
         when = "; mostly at time {:g} to {:g}".format(*condition.seen) if condition.seen else ""
-        return f"   (true of {text}{when})"
+        kept = "" if (it := condition.stability) is None else f"; kept in {it:.0%} of resamples"
+        return f"   (true of {text}{when}{kept})"
 
     def _pool(self, data: SeriesSet, codes: np.ndarray, rng: np.random.Generator) -> CandidatePool:
         if self.max_conditions is not None:
             check_count(self.max_conditions, "max_conditions", MAX_SHORT_MODEL)
-        places = int(np.clip(10 * len(data), *_FULL_MODEL))
+        fewest, most = effort_of(self.effort).conditions
+        places = int(np.clip(fewest * len(data) // _CASES_OF_SMALLEST, fewest, most))
         pool = draw_pool(data, codes, places, self.get_params(), rng)
         self.notes_ += tuple(pool.plan.notes)
         return pool

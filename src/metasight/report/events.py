@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from scipy.stats import zscore
 
 from metasight.events.conditions.condition import Condition
 from metasight.events.explanation import Explanation
@@ -33,6 +34,7 @@ from metasight.report.parts import (
 _MOST_CASES = 6
 _MOST_DRAWN_CONDITIONS = 6
 _MOST_CLASSES = 4
+_MOST_RAW_CHANNELS = 3
 _EXAMPLES_PER_CLASS = 3
 _CASES_PER_CLASS = 40
 _MOST_EVENTS = 3_000
@@ -120,10 +122,18 @@ def _case_section(explanation: Explanation) -> Section:
 @styled
 def plot_explanation(explanation: Explanation) -> Figure:
     parts = explanation.contributions
-    figure = Figure(figsize=(WIDTH, 0.4 + 1.3 * max(len(parts), 1)))
-    grid = figure.subplots(max(len(parts), 1), sharex=True, squeeze=False)[:, 0]
-    for axes, part in zip(grid, parts, strict=False):
-        _draw(axes, part.curve, part.events, ACCENT if part.value > 0 else WARM, origin=None)
+    series = explanation.series.select_dtypes("number")
+    used = dict.fromkeys(name for part in parts for name in part.condition.space.source.inputs)
+    raw = [name for name in used if name in series][:_MOST_RAW_CHANNELS]
+    rows = max(len(raw) + len(parts), 1)
+    figure = Figure(figsize=(WIDTH, 0.4 + 1.3 * rows))
+    grid = figure.subplots(rows, sharex=True, squeeze=False)[:, 0]
+    for axes, name in zip(grid, raw, strict=False):
+        axes.plot(_plotted(series.index), series[name], color=INK, linewidth=0.8)
+        axes.set_title(f"{shortened(name, 40)} as recorded", fontsize=8.5)
+    for axes, part in zip(grid[len(raw) :], parts, strict=False):
+        colour = ACCENT if part.value > 0 else WARM
+        _draw(axes, part.condition, part.curve, part.events, colour, origin=None)
         title = f"{part.value:+.2f} {'yes' if part.holds else 'no'}: {part.condition}"
         axes.set_title(textwrap.fill(title, 68, max_lines=3), fontsize=8.5)
     grid[-1].set(xlabel="time")
@@ -140,7 +150,8 @@ def plot_condition(condition: Condition, X: Any, y: Any) -> Figure:
         for case in _cases_of(name, y)[:_EXAMPLES_PER_CLASS]:
             one = data[[case]]
             origin = one[0].index[0]
-            _draw(axes, condition.space.curve(one), condition.matches(one), colour, origin=origin)
+            curve = condition.space.curve(one)
+            _draw(axes, condition, curve, condition.matches(one), colour, origin=origin)
         axes.set(title=f"True of {condition.support[name]:.0%} of class {shortened(name)}")
     grid[-1].set(xlabel="time since the start")
     figure.supylabel(shortened(condition.space, 40), color=MUTED, fontsize=10)
@@ -190,13 +201,30 @@ def _cases_of(name: Any, y: Any) -> np.ndarray:
     return np.flatnonzero(np.asarray(y).astype(str) == str(name))
 
 
-def _draw(axes: Axes, curve: pd.Series, events: pd.DataFrame, colour: str, *, origin: Any) -> None:
+def _plotted(times: pd.Index) -> pd.Index:
+    return times.total_seconds() if isinstance(times, pd.TimedeltaIndex) else times
+
+
+def _draw(
+    axes: Axes,
+    condition: Condition,
+    curve: pd.Series,
+    events: pd.DataFrame,
+    colour: str,
+    *,
+    origin: Any,
+) -> None:
     """With an `origin`, times are counted from it, so that several series line up."""
-    times = curve.index if origin is None else curve.index - origin
-    if isinstance(times, pd.TimedeltaIndex):
-        times = times.total_seconds()
+    times = _plotted(curve.index if origin is None else curve.index - origin)
     marked = np.zeros(len(curve), dtype=bool)
     for start, end in zip(events["start"], events["end"], strict=True):
         marked[curve.index.slice_indexer(start, end)] = True
     axes.plot(times, curve, color=MUTED, linewidth=0.8, alpha=0.7)
     axes.plot(times, curve.where(marked), color=colour, linewidth=2.2, marker="o", markersize=2)
+    if condition.kind == "shape" and len(events):
+        # The shape itself, laid over its closest match.
+        best = events.loc[events["likeness"].idxmax()]
+        shape = zscore([int(digit) for digit in condition.space.kind.detail.split()[-1]])
+        span = times[curve.index.slice_indexer(best["start"], best["end"])]
+        places = np.linspace(0, len(span) - 1, len(shape)).round().astype(int)
+        axes.plot(span[places], best["mean"] + best["sd"] * shape, "--", color=INK, linewidth=1)

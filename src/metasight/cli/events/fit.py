@@ -27,6 +27,9 @@ def fit(
     max_conditions: Annotated[
         int | None, Option(metavar="N", help="Fit a model short enough to read in full.")
     ] = None,
+    effort: Annotated[
+        Literal["normal", "high"] | None, Option(help="Spend more time for the best accuracy.")
+    ] = None,
     balanced: Annotated[bool, Option("--balanced", help="Weigh all classes equally.")] = False,
     cv: Annotated[int | None, Option(metavar="K", help="Also test on K held-out folds.")] = None,
     timeline: Annotated[
@@ -83,6 +86,7 @@ def fit(
         data,
         timeline=timeline,
         max_conditions=max_conditions,
+        effort=effort,
         class_weight="balanced" if balanced else None,
         window=window,
         causal=causal,

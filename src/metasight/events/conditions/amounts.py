@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from metasight.events.conditions.forest import Forest
 from metasight.events.conditions.logistic import Fit, Problem
 from metasight.events.conditions.ridge import inner_scores, weighed
 from metasight.events.conditions.scorer import Scorer
@@ -14,6 +15,8 @@ from metasight.io.series.seriesset import SeriesSet
 
 # Up to where the model says little more than the mean, which is the best that noise allows.
 _PENALTIES = np.geomspace(0.01, 1_000, 11)
+# The trees' shares of the prediction that are tried, and how they grow.
+_VOTES, _TRIED, _LEAST = (0.0, 0.3, 0.6, 0.9), 256, 3
 _BINS = 4
 _RIDGE = 1e-3
 # The digits of a short model's weights, counted from the target's standard deviation.
@@ -31,23 +34,33 @@ def fit_amounts(
     pool: CandidatePool,
     data: SeriesSet,
     targets: np.ndarray,
+    trees: int,
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> tuple[Scorer, Amounts]:
     low, span, codes = targets.min(), np.ptp(targets), bins_of(targets)
     members = _shares(targets).astype(np.float32)
-    cases, scores = inner_scores(pool, codes, members, data.groups, _PENALTIES, rng)
-    held_out = low + span * scores[:, :, 0].clip(0, 1)
-    best = int(((held_out - targets[cases]) ** 2).sum(axis=1).argmin())
-    both = weighed(pool, data, codes, members, _PENALTIES[best], rng, n_jobs)
+
+    def forest(truth: np.ndarray, plainness: np.ndarray, cases: np.ndarray) -> Forest:
+        given = truth, plainness, np.zeros_like(cases), members[cases, 0]
+        return Forest.fit(*given, trees=trees, tried=_TRIED, least=_LEAST, rng=rng)
+
+    grow = forest if trees else None
+    cases, scores, votes = inner_scores(pool, codes, members, data.groups, _PENALTIES, grow, rng)
+    shares = np.array(_VOTES if trees else [0])[:, None, None]
+    held_out = low + span * ((1 - shares) * scores[:, :, 0] + shares * votes[:, 0]).clip(0, 1)
+    losses = ((held_out - targets[cases]) ** 2).sum(axis=2)
+    vote, penalty = np.unravel_index(losses.argmin(), losses.shape)
+    both = weighed(pool, data, codes, members, float(_PENALTIES[penalty]), grow, rng, n_jobs)
+    both = both.scaled(span * (1 - _VOTES[vote]), span * _VOTES[vote])
     scorer = replace(
         both,
-        weights=both.weights[:, :1] * span,
-        intercept=low + both.intercept[:1] * span,
+        weights=both.weights[:, :1],
+        intercept=low + both.intercept[:1],
         support=both.usual[:, None],
         sizes=np.array([float(len(data))]),
     )
-    return scorer, error_quantiles(targets, targets[cases], held_out[best])
+    return scorer, error_quantiles(targets, targets[cases], held_out[vote, penalty])
 
 
 def fit_short_amounts(
@@ -60,12 +73,12 @@ def fit_short_amounts(
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> tuple[Scorer, Amounts]:
-    sample, examples, importance = examples_for(data, bins_of(targets), rng)
+    sample, examples, importance, origins = examples_for(data, bins_of(targets), rng)
     taught = amounts.clipped(teacher.scores(teacher.table.evaluate(examples, n_jobs))[:, 0])
     spread, original = targets.std(), taught.copy()
     taught[: len(sample)] = targets[sample]
     problem = _Squares(_shares(taught), importance / importance.sum(), taught / spread)
-    boxes, truth, fit = shortlisted(pool.plan, examples, len(sample), problem, limit, rng, n_jobs)
+    boxes, truth, fit = shortlisted(pool.plan, examples, origins, problem, limit, rng, n_jobs)
     weights = (fit.weights * spread).round(_DIGITS - 1 - int(np.floor(np.log10(spread)))) + 0.0
     scorer = short_scorer(pool.plan, boxes, weights, data, np.ones((len(data), 1)), n_jobs)
     # Its error is the teacher's and, independently, its own distance from the teacher.
@@ -90,7 +103,7 @@ class _Squares(Problem):
     def outputs(self) -> int:
         return 1
 
-    def fit(self, truth: np.ndarray, start: np.ndarray, steps: int) -> Fit:
+    def fit(self, truth: np.ndarray, start: np.ndarray, free: np.ndarray, steps: int) -> Fit:
         design = np.vstack([np.ones(truth.shape[1]), truth])
         weighted = design * self.importance
         penalty = np.diag(np.r_[0, np.full(len(truth), _RIDGE)])

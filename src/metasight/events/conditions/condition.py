@@ -1,5 +1,6 @@
 """One condition as people read it, and many as the arrays that are run."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -30,6 +31,7 @@ class Condition:
     `support` is the share of each class's training cases of which it is true, and `weights`
     is what it then adds to each class's score; zeros are left out. `seen` gives the times
     between which most such events lay in training, for a model's weightiest conditions.
+    `stability` is the share of resamples of the training cases in which a short model kept it.
     """
 
     space: Space
@@ -38,6 +40,7 @@ class Condition:
     support: dict[Any, float] = field(default_factory=dict)
     weights: dict[Any, float] = field(default_factory=dict)
     seen: tuple[float, float] | None = None
+    stability: float | None = None
     layout: Layout | None = field(default=None, compare=False)
 
     @property
@@ -59,10 +62,15 @@ class Condition:
             if isinstance(source, Symbol) and (low <= 0 <= high) != (low <= 1 <= high):
                 return f"{source.channel} is {'not ' if low <= 0 else ''}{source.symbol}"
             return _range_text(str(source), low, high)
+        curve = self.space.named(self.layout.pace if self.layout else 1)
         if not self.space.kind.local:
-            return f"{self.space} has {limits or 'values'}"
+            return f"{curve} has {limits or 'values'}"
+        if self.kind == "rhythm" and self.count == 1 and re.match(r"period \S+ to", limits):
+            period = limits.removeprefix("period ").replace(" and ", " with ", 1)
+            return f"{curve} has a rhythm that repeats every {period}"
         events = f"{self.count} {self.kind if self.count == 1 else _plural(self.kind)}"
-        return f"{self.space} has at least {events}" + (f" with {limits}" if limits else "")
+        events = f"{events} {self.space.kind.detail}".rstrip()
+        return f"{curve} has at least {events}" + (f" with {limits}" if limits else "")
 
     def __repr__(self) -> str:
         return f"Condition({str(self)!r})"
@@ -70,6 +78,10 @@ class Condition:
     def matches(self, X: Any) -> pd.DataFrame:
         """The events inside the ranges, as `find_events` lists them, in series of any form."""
         data = as_series(X) if self.layout is None else self.layout.at_pace(self.layout.conform(X))
+        return self.events_in(data)
+
+    def events_in(self, data: SeriesSet) -> pd.DataFrame:
+        """As `matches`, for series that are already as the model takes them."""
         events = self.space.table(data)
         inside = np.ones(len(events), dtype=bool)
         for name, (low, high) in self.ranges.items():
@@ -77,12 +89,13 @@ class Condition:
         return events[inside].reset_index(drop=True)
 
     def to_dict(self) -> dict[str, Any]:
-        names = ("channel", "kind", "scale", "ranges", "count", "support", "weights", "seen")
+        names = ["channel", "kind", "scale", "ranges", "count", "support", "weights", "seen"]
+        names += ["stability"] * (self.stability is not None)
         return {"condition": str(self), **{name: getattr(self, name) for name in names}}
 
 
 def _plural(kind: str) -> str:
-    if kind in ("rise", "fall", "peak", "trough", "plateau", "run"):
+    if kind in ("rise", "fall", "peak", "trough", "plateau", "run", "rhythm", "shape", "spell"):
         return f"{kind}s"
     return "stretches" if kind == "stretch" else f"{kind} events"
 

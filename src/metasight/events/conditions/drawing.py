@@ -12,6 +12,9 @@ Array = np.ndarray
 # outstanding events rather than its typical ones, for the last range and for earlier ones.
 _TIMED, _ONE_RANGE, _THREE_RANGES = 0.35, 0.1, 0.6
 _OUTSTANDING_LAST, _OUTSTANDING_EARLIER = 0.5, 0.2
+# As the registry has them; the cache of compiled code would miss a change there.
+_LEAD, _AT_LEAST, _BAND = 2, 1, 2
+_OUTSTANDING_LEAD, _BAND_WIDTHS = 0.7, (0.08, 1.5)
 _ZERO = 45
 _POWERS = 10.0 ** np.arange(-_ZERO, _ZERO + 1)
 _BY_POSITION = 0.6
@@ -20,7 +23,7 @@ _FEWEST_EVENTS_IN_WINDOW, _WIDEST_WINDOW = 3.0, 0.7
 
 @kernel
 def draw(
-    table: Array, offsets: Array, wanted: int, local: bool, relative: bool, seed: int
+    table: Array, offsets: Array, wanted: int, local: bool, relative: bool, lead: int, seed: int
 ) -> tuple[Array, Array, Array]:
     """(parameters, bounds, counts) of `wanted` conditions.
 
@@ -46,13 +49,16 @@ def draw(
                 left[side, at] = offsets[case] + at
             other = _below(state, cases - 1)
             case = other + (other >= case)
-        timed = local and _uniform(state) < _TIMED
+        timed = lead == _BAND or (local and _uniform(state) < _TIMED)
         ranges = 3 if _uniform(state) < _THREE_RANGES else 2
         if not timed and (_uniform(state) < _ONE_RANGE or not local):
             ranges = 1
         for slot in range(3):
             parameter, low, high = 0, -np.inf, np.inf
-            if slot == 0 and timed:
+            if slot == 0 and lead == _BAND:
+                parameter = _LEAD
+                low, high = _band(state, table, left[0, : sizes[0]])
+            elif slot == 0 and timed:
                 parameter = 1 if relative and _uniform(state) < _BY_POSITION else 0
                 low, high = _window(
                     state, table, left[0, _below(state, sizes[0])], parameter, sizes[0]
@@ -60,7 +66,12 @@ def draw(
             elif slot < ranges and sizes[0] + sizes[1] > 0:
                 parameter = 2 + _below(state, own)
                 chance = _OUTSTANDING_LAST if slot == ranges - 1 else _OUTSTANDING_EARLIER
-                low, high = _half_line(state, table, left, sizes, parameter, chance)
+                sign = 1.0 if _uniform(state) < 0.5 else -1.0
+                if lead == _AT_LEAST and slot == ranges - 1:
+                    parameter, sign, chance = _LEAD, 1.0, _OUTSTANDING_LEAD
+                elif lead == _BAND:
+                    parameter, sign = _LEAD + 1 + _below(state, own - 1), 1.0
+                low, high = _half_line(state, table, left, sizes, parameter, sign, chance)
             parameters[box, slot] = parameter
             bounds[box, slot, 0], bounds[box, slot, 1] = low, high
             for side in range(2 if slot < ranges else 0):
@@ -100,10 +111,28 @@ def _window(
 
 
 @kernel
+def _band(state: Array, table: Array, events: Array) -> tuple[float, float]:
+    """Periods around that of an event, more often a high one."""
+    event = events[_below(state, len(events))]
+    for _ in range(int(len(events) ** _uniform(state)) - 1):
+        other = events[_below(state, len(events))]
+        event = other if table[other, _LEAD + 1] > table[event, _LEAD + 1] else event
+    narrowest, widest = _BAND_WIDTHS
+    width = narrowest * (widest / narrowest) ** _uniform(state)
+    low = table[event, _LEAD] * math.exp(-width * _uniform(state))
+    return _rounded(low, low * width), _rounded(low * math.exp(width), low * width)
+
+
+@kernel
 def _half_line(
-    state: Array, table: Array, left: Array, sizes: Array, parameter: int, outstanding: float
+    state: Array,
+    table: Array,
+    left: Array,
+    sizes: Array,
+    parameter: int,
+    sign: float,
+    outstanding: float,
 ) -> tuple[float, float]:
-    sign = 1.0 if _uniform(state) < 0.5 else -1.0
     tries = 1
     if _uniform(state) < outstanding:
         tries = int(max(sizes[0], sizes[1]) ** _uniform(state) + 0.5)

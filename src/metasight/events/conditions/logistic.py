@@ -1,12 +1,14 @@
 """Multinomial logistic regression on soft targets, and what one more condition would gain."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
 # Divided by the number of classes, since each class's weights rest on its share of the cases.
 _RIDGE = 4e-3
+# A condition has so many weights. With one class more, that is no limit: one of them can be 0.
+WEIGHTS = 3
 
 
 @dataclass(frozen=True)
@@ -19,11 +21,29 @@ class Fit:
     curvature: np.ndarray
 
     def gains(self, truth: np.ndarray) -> np.ndarray:
-        """The fall in loss that a Newton step promises for each row of `truth` (float32)."""
+        """The fall in loss that a Newton step promises for each row of `truth` (float32), in the
+        few classes that it serves best."""
+        gains = self._by_class(truth)
+        if gains.shape[1] > WEIGHTS + 1:
+            gains = np.partition(gains, -WEIGHTS, axis=1)[:, -WEIGHTS:]
+        return gains.sum(axis=1)
+
+    def resampled(self, counts: np.ndarray) -> Fit:
+        """As if each case came so many times, with the intercept moved to suit."""
+        residuals, curvature = self.residuals * counts[:, None], self.curvature * counts[:, None]
+        residuals -= curvature * (residuals.sum(axis=0) / np.maximum(curvature.sum(axis=0), 1e-12))
+        return replace(self, residuals=residuals, curvature=curvature)
+
+    def served(self, truth: np.ndarray) -> np.ndarray:
+        """Whether one condition is to have a weight for each class."""
+        gains = self._by_class(truth[None].astype(np.float32))[0]
+        return (np.argsort(np.argsort(-gains)) < WEIGHTS) | (len(gains) <= WEIGHTS + 1)
+
+    def _by_class(self, truth: np.ndarray) -> np.ndarray:
         slope, bend = truth @ self.residuals, truth @ self.curvature
         # The intercept moves too, which centres the condition.
         bend *= 1 - bend / np.maximum(self.curvature.sum(axis=0), 1e-12)
-        return (slope**2 / (np.maximum(bend, 0) + _RIDGE / slope.shape[1])).sum(axis=1) / 2
+        return slope**2 / (np.maximum(bend, 0) + _RIDGE / slope.shape[1]) / 2
 
 
 @dataclass(frozen=True)
@@ -37,8 +57,9 @@ class Problem:
     def outputs(self) -> int:
         return self.targets.shape[1]
 
-    def fit(self, truth: np.ndarray, start: np.ndarray, steps: int) -> Fit:
-        """`truth` is (condition, case)."""
+    def fit(self, truth: np.ndarray, start: np.ndarray, free: np.ndarray, steps: int) -> Fit:
+        """`truth` is (condition, case). Weights that are not `free` are 0."""
+        start = start * free
         design, means = _design(truth)
         # Scaled so that the first steps are of the right length; centred so that they agree.
         scale = 2 * np.sqrt(self.targets.shape[1])
@@ -46,7 +67,7 @@ class Problem:
 
         def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
             loss, gradient, _ = self._evaluate(design, scale * flat.reshape(start.shape))
-            return loss, scale * gradient.ravel()
+            return loss, scale * (gradient * free).ravel()
 
         options = {"maxiter": steps, "ftol": 1e-5}
         found = minimize(

@@ -6,7 +6,7 @@ import numpy as np
 
 from metasight.events.conditions.counting import count_inside
 from metasight.events.conditions.logistic import Fit
-from metasight.events.kinds.registry import POSITION, TIME, Events
+from metasight.events.kinds.registry import BAND, LEAD, POSITION, TIME, Events, Kind
 
 _ROUNDS, _VARIANTS = 3, 48
 # A range must add this much to the gain to be worth reading.
@@ -14,7 +14,8 @@ _COST_OF_A_RANGE = 0.98
 
 
 class Box(NamedTuple):
-    """One row of a condition table, with where it is true and what it gains."""
+    """One row of a condition table, with where it is true, what it gains and for which classes.
+    `origin` is the candidate from which it was refined."""
 
     space: int
     parameters: np.ndarray
@@ -22,13 +23,26 @@ class Box(NamedTuple):
     least: int
     truth: np.ndarray
     gain: float
+    origin: int
+    served: np.ndarray | None = None
+    stability: float = 1.0
 
 
-def refine(box: Box, events: Events, usable: np.ndarray, fit: Fit, rng: np.random.Generator) -> Box:
-    """The best of some random variants of `box`, with ranges on the `usable` parameters."""
+def refine(
+    box: Box, kind: Kind, events: Events, relative: bool, fit: Fit, rng: np.random.Generator
+) -> Box:
+    """The best of some random variants of `box`."""
+    # One clock to a rule: the one that it has, or else the one that suits the cases.
+    timed = box.parameters[(box.parameters <= POSITION) & np.isfinite(box.bounds).any(axis=1)]
+    clock = timed[0] if len(timed) else POSITION if relative else TIME
+    times = [clock, clock] if kind.local and kind.lead != BAND else []
+    usable = np.array([*times, *range(LEAD + (kind.lead == BAND), len(kind.parameters))])
     sample = events.parameters[:: max(1, len(events.parameters) // 4_000)]
     for _ in range(_ROUNDS):
         parameters, bounds = _variants(box, sample, usable, rng)
+        if kind.lead == BAND:
+            lost = ~((bounds[:, 0] > 0) & (bounds[:, 0] < np.inf)).all(axis=1)
+            parameters[lost], bounds[lost] = box.parameters, box.bounds
         counts = count_inside(events.parameters, events.offsets, parameters, bounds)
         # Each variant is tried with the present count and with those of two random cases.
         least = np.maximum(1, counts[:, rng.integers(counts.shape[1], size=3)])
@@ -38,8 +52,9 @@ def refine(box: Box, events: Events, usable: np.ndarray, fit: Fit, rng: np.rando
         gains = fit.gains(truth.astype(np.float32)) * np.repeat(_COST_OF_A_RANGE**ranges, 3)
         best = int(gains.argmax())
         at = best // 3
-        box = Box(box.space, parameters[at], bounds[at], least.flat[best], truth[best], gains[best])
-    return box
+        found = parameters[at], bounds[at], least.flat[best], truth[best], gains[best]
+        box = Box(box.space, *found, box.origin)
+    return box._replace(served=fit.served(box.truth))
 
 
 def _variants(
@@ -73,4 +88,7 @@ def _variants(
     edge = np.rint((edge + reach * rng.normal(size=len(rows))) / step) * step
     edge = np.where(edge == 0, step * rng.choice([-0.1, 0.1], len(rows)), edge)
     bounds[rows, slots, sides] = np.where(action > 0.9, np.where(sides, np.inf, -np.inf), edge)
+    # Doing without each range is always tried, so that none stays for nothing.
+    parameters[1:4], bounds[1:4] = box.parameters, box.bounds
+    bounds[[1, 2, 3], [0, 1, 2]] = (-np.inf, np.inf)
     return parameters, bounds

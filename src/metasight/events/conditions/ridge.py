@@ -4,12 +4,14 @@
 least and the greatest, as its share in two classes.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import log_softmax
 
+from metasight.events.conditions.forest import Forest
 from metasight.events.conditions.scorer import Scorer
 from metasight.events.conditions.search import (
     CandidatePool,
@@ -26,12 +28,18 @@ _FOLDS, _MOST_TUNING_CASES = 3, 400
 # Beyond this many cases, the weights are the mean of those fitted to equal parts.
 _MOST_CASES_AT_ONCE = 4_000
 _EMPHASIS = 0.25
+# The trees' vote where the ridge has 1, and the conditions that each of their nodes tries.
+_VOTE, _TRIED = 0.7, 48
+
+# From (condition, case) truth, the conditions' plainness and those cases.
+type Grow = Callable[[np.ndarray, np.ndarray, np.ndarray], Forest] | None
 
 
 def fit_full(
     pool: CandidatePool,
     data: SeriesSet,
     codes: np.ndarray,
+    trees: int,
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> tuple[Scorer, float]:
@@ -40,7 +48,14 @@ def fit_full(
     classes = codes.max() + 1
     members = np.eye(classes, dtype=np.float32)[codes]
     subjects = data.groups if data.groups is not None and can_hold_out(codes, data.groups) else None
-    cases, scores = inner_scores(pool, codes, members, subjects, _PENALTIES, rng)
+
+    def forest(truth: np.ndarray, plainness: np.ndarray, cases: np.ndarray) -> Forest:
+        given = truth, plainness, codes[cases], np.ones(len(cases))
+        return Forest.fit(*given, trees=trees, tried=_TRIED, least=1, rng=rng)
+
+    grow = forest if trees else None
+    cases, scores, votes = inner_scores(pool, codes, members, subjects, _PENALTIES, grow, rng)
+    scores += _VOTE * votes
     # As in Platt's scaling, a little doubt keeps a flawless run from claiming certainty.
     doubt = 1 / (len(cases) + 2)
     targets = members[cases] * (1 - doubt) + doubt / classes
@@ -51,10 +66,11 @@ def fit_full(
     sharpness, penalty = np.unravel_index(
         (losses + np.arange(len(_PENALTIES))).argmin(), losses.shape
     )
-    scorer = weighed(pool, data, codes, members, _PENALTIES[penalty], rng, n_jobs)
-    scale, intercept = _SHARPNESS[sharpness], scorer.intercept - scorer.intercept.mean()
+    scorer = weighed(pool, data, codes, members, _PENALTIES[penalty], grow, rng, n_jobs)
+    scorer = replace(scorer, intercept=scorer.intercept - scorer.intercept.mean())
     accuracy = float(np.mean(scores[penalty].argmax(axis=1) == codes[cases]))
-    return replace(scorer, weights=scorer.weights * scale, intercept=intercept * scale), accuracy
+    factor = float(_SHARPNESS[sharpness])
+    return scorer.scaled(factor, factor * _VOTE), accuracy
 
 
 def weighed(
@@ -63,6 +79,7 @@ def weighed(
     codes: np.ndarray,
     members: np.ndarray,
     penalty: float,
+    grow: Grow,
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> Scorer:
@@ -82,13 +99,16 @@ def weighed(
         else:
             truth = table.evaluate(data.take(cases), n_jobs)
         hits += class_hits(truth[:, : len(real)], members[real]).T
-        features = _centred(truth, emphasis, slice(None))
-        dual = _solve(features.T @ features, members[cases], penalty)
+        features = centred(truth, emphasis, slice(None))
+        dual = solve(features.T @ features, members[cases], penalty)
         found = emphasis[:, None] * (features @ dual.astype(np.float32))
         weights += found
         intercept += members[cases].mean(axis=0) - truth.mean(axis=1) @ found
     sizes, unknown = members.sum(axis=0, dtype=float), np.full((len(table), 2), np.nan)
-    return Scorer(table, weights / parts, intercept / parts, hits / sizes, sizes, unknown)
+    forest = (
+        None if grow is None else grow(candidates.truth[chosen], pool.plainness[chosen], sample)
+    )
+    return Scorer(table, weights / parts, intercept / parts, hits / sizes, sizes, unknown, forest)
 
 
 def inner_scores(
@@ -97,9 +117,10 @@ def inner_scores(
     members: np.ndarray,
     groups: np.ndarray | None,
     penalties: np.ndarray,
+    grow: Grow,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Some cases, and their held-out scores by (penalty, case, class).
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Some cases, their held-out scores by (penalty, case, class), and the trees' votes.
 
     Each fold chooses its conditions anew and holds whole subjects out. Otherwise noise, or
     knowing the subject, would look like certainty.
@@ -115,15 +136,19 @@ def inner_scores(
     members = members[sample]
     trains = [train for fold in range(_FOLDS) if not (train := fold_of != fold).all()]
     all_hits = class_hits(truth, np.hstack([members * train[:, None] for train in trains]))
-    scores = np.zeros((len(penalties), *members.shape))
+    scores, votes = np.zeros((len(penalties), *members.shape)), np.zeros(members.shape)
     for train, hits in zip(trains, np.split(all_hits, len(trains)), strict=True):
         chosen, emphasis = _choose(hits, members[train].sum(axis=0), pool)
-        features = _centred(truth[chosen], emphasis, train)
+        own = truth[chosen]
+        if grow is not None:
+            forest = grow(own[:, train], pool.plainness[chosen], sample[train])
+            votes[~train] = forest.votes(own[:, ~train], members.shape[1])
+        features = centred(own, emphasis, train)
         gram = (features.T @ features)[:, train]
         for at, penalty in enumerate(penalties):
-            dual = _solve(gram[train], members[train], penalty)
+            dual = solve(gram[train], members[train], penalty)
             scores[at, ~train] = gram[~train] @ dual + members[train].mean(axis=0)
-    return cases, scores[:, real]
+    return cases, scores[:, real], votes[real]
 
 
 def _choose(
@@ -136,7 +161,7 @@ def _choose(
     return chosen, emphasis.astype(np.float32)
 
 
-def _centred(truth: np.ndarray, emphasis: np.ndarray, train: np.ndarray | slice) -> np.ndarray:
+def centred(truth: np.ndarray, emphasis: np.ndarray, train: np.ndarray | slice) -> np.ndarray:
     features = truth.astype(np.float32)
     share = np.zeros(truth.shape[1], np.float32)
     share[train] = 1
@@ -145,7 +170,7 @@ def _centred(truth: np.ndarray, emphasis: np.ndarray, train: np.ndarray | slice)
     return features
 
 
-def _solve(gram: np.ndarray, members: np.ndarray, penalty: float) -> np.ndarray:
+def solve(gram: np.ndarray, members: np.ndarray, penalty: float) -> np.ndarray:
     """Dual coefficients. The penalty is relative to the features' total variance."""
     system = gram.astype(float)
     system.flat[:: len(gram) + 1] += penalty * (np.trace(system) / len(gram) or 1)

@@ -19,7 +19,7 @@ from metasight.io.series.seriesset import SeriesSet
 
 MAX_CONDITIONS = 50_000
 # How many candidates compete for each place.
-_RIVALS = {"disparity": 6, "random": 1}
+_RIVALS = {"disparity": 4, "random": 1}
 _MOST_CASES, _MOST_FRAMES, _FEWEST_CASES = 1_000, 1_000_000, 100
 # A tiny training set is filled up with varied copies.
 _TINY, _FILLED, _MOST_COPIED_VALUES = 40, 96, 20_000_000
@@ -85,11 +85,10 @@ def draw_candidates(
         for at, events in zip(
             group, events_of([plan.spaces[at] for at in group], data), strict=True
         ):
-            if len(events.parameters):
-                local = plan.spaces[at].kind.local
-                boxes = draw(
-                    events.parameters, events.offsets, sizes[at], local, plan.relative, seeds[at]
-                )
+            if len(events.parameters) and sizes[at]:
+                kind = plan.spaces[at].kind
+                how = kind.local, plan.relative, kind.lead
+                boxes = draw(events.parameters, events.offsets, sizes[at], *how, seeds[at])
                 parts.append((np.full(sizes[at], at), *boxes, holds(events, *boxes)))
         return parts
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from metasight.events.conditions.condition import ConditionTable
 from metasight.events.conditions.copies import BOLD, with_copies
-from metasight.events.conditions.logistic import Fit, Problem
-from metasight.events.conditions.plainness import of_conditions, of_space
+from metasight.events.conditions.logistic import WEIGHTS, Fit, Problem
+from metasight.events.conditions.plainness import of_conditions, of_count, of_space
 from metasight.events.conditions.plan import Plan
 from metasight.events.conditions.refining import Box, refine
 from metasight.events.conditions.scorer import Scorer, softmax
@@ -23,7 +23,7 @@ from metasight.events.conditions.search import (
     winners,
 )
 from metasight.events.folds import spread_sample
-from metasight.events.kinds.registry import POSITION, TIME, Events
+from metasight.events.kinds.registry import Events
 from metasight.events.spaces import events_of
 from metasight.io.series.rates import thinned
 from metasight.io.series.seriesset import SeriesSet
@@ -37,6 +37,13 @@ _LASSO = 0.01
 _REAL, _SHARPEN = 4.0, 1.5
 _DIGITS = 2
 _SLOWED = 0.3
+# Each place is contested on resamples of the cases. Winning them all adds this share to a gain.
+_RESAMPLES, _CONTENDERS, _VOTED = 20, 24, 0.5
+# Conditions of one channel and kind are twins if they agree on this share of the examples.
+_TWINS = 0.9
+_STEPS = 12
+# How much plainness counts.
+_POWER = 2
 
 
 def fit_short(
@@ -51,7 +58,7 @@ def fit_short(
     n_jobs: int | None,
 ) -> Scorer:
     """`accuracy` is the teacher's on held-out subjects."""
-    sample, examples, real = examples_for(data, codes, rng)
+    sample, examples, real, origins = examples_for(data, codes, rng)
     members = np.eye(len(class_weights))[codes]
     targets = softmax(_SHARPEN * teacher.scores(teacher.table.evaluate(examples, n_jobs)))
     targets[: len(sample)] = members[sample]
@@ -59,8 +66,9 @@ def fit_short(
     targets *= class_weights * teacher.sizes / targets.sum(axis=0)
     importance = targets.sum(axis=1)
     problem = Problem(targets / importance[:, None], importance * real / (importance @ real))
-    boxes, truth, fit = shortlisted(plan, examples, len(sample), problem, limit, rng, n_jobs)
+    boxes, truth, fit = shortlisted(plan, examples, origins, problem, limit, rng, n_jobs)
     weights = problem.sparse_fit(truth, fit.weights, _LASSO / len(class_weights)).weights
+    weights = _fewest(problem, truth, weights)
     if data.groups is not None:
         weights = _tempered(weights, truth[:, : len(sample)], accuracy)
     if len(class_weights) == 2:
@@ -70,30 +78,32 @@ def fit_short(
 
 def examples_for(
     data: SeriesSet, codes: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, SeriesSet, np.ndarray]:
-    """A sample of the cases, those cases followed by varied copies, and what each counts for."""
+) -> tuple[np.ndarray, SeriesSet, np.ndarray, np.ndarray]:
+    """A sample of the cases, those cases followed by varied copies, what each counts for, and its
+    origin in the sample."""
     affordable = max(_FEWEST_CASES, _MOST_FRAMES * len(data) // data.offsets[-1])
     sample = spread_sample(codes, max(min(_MOST_CASES, affordable), 8 * (codes.max() + 1)), rng)
     copies = max(0, min(_CASES, affordable) - len(sample))
-    examples, _ = with_copies(data.take(sample), codes[sample], copies, BOLD, rng)
-    return sample, examples, np.repeat([_REAL, 1.0], [len(sample), copies])
+    examples, origins = with_copies(data.take(sample), codes[sample], copies, BOLD, rng)
+    return sample, examples, np.repeat([_REAL, 1.0], [len(sample), copies]), origins
 
 
 def shortlisted(
     plan: Plan,
     examples: SeriesSet,
-    real: int,
+    origins: np.ndarray,
     problem: Problem,
     limit: int,
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> tuple[list[Box], np.ndarray, Fit]:
-    """The conditions, where they are true, and their fit. The first `real` examples are cases."""
+    """The conditions, where they are true, and their fit."""
+    real = origins.max() + 1
     if examples.times is not None:
         # Some copies are as a slower sensor would give them, so that no rule needs the full rate.
         slowed = (np.arange(len(examples)) >= real) & (rng.random(len(examples)) < _SLOWED)
         examples = thinned(examples, 1 + slowed)
-    search = _Search(plan, examples, problem, rng, n_jobs)
+    search = _Search(plan, examples, origins, problem, rng, n_jobs)
     boxes, fit = search.grow(limit)
     for _ in range(_SWEEPS):
         boxes, fit = search.revisit(boxes, fit)
@@ -118,7 +128,18 @@ def short_scorer(
     table, sizes = table.take(np.arange(len(table))), members.sum(axis=0)
     support = class_hits(table.evaluate(data, n_jobs), members).T / sizes
     unknown = np.full((len(table), 2), np.nan)
-    return Scorer(table, weights[1:][order], weights[0], support, sizes, unknown)
+    stability = np.array([boxes[at].stability for at in order])
+    return Scorer(table, weights[1:][order], weights[0], support, sizes, unknown, None, stability)
+
+
+def _fewest(problem: Problem, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """With the weights that matter least dropped, until the conditions have `WEIGHTS` each."""
+    while (count := np.count_nonzero(weights[1:])) > (most := WEIGHTS * weights[1:].any(1).sum()):
+        sway = np.abs(weights[1:]) * truth.std(axis=1)[:, None]
+        rank = np.argsort(np.argsort(-sway, axis=None)).reshape(sway.shape)
+        free = np.vstack([np.ones(problem.outputs, bool), rank < max(most, 0.7 * count)])
+        weights = problem.fit(truth, weights, free, steps=40).weights
+    return weights
 
 
 def _tempered(weights: np.ndarray, truth: np.ndarray, accuracy: float) -> np.ndarray:
@@ -136,19 +157,27 @@ class _Search:
         self,
         plan: Plan,
         examples: SeriesSet,
+        origins: np.ndarray,
         problem: Problem,
         rng: np.random.Generator,
         n_jobs: int | None,
     ) -> None:
         self.plan, self.problem, self.rng = plan, problem, rng
-        drawn = draw_candidates(plan, examples, _POOL * _RIVALS, rng, n_jobs)
+        drawn = draw_candidates(plan.plain(), examples, _POOL * _RIVALS, rng, n_jobs)
         hits = class_hits(drawn.truth, problem.targets)
         plainness = of_conditions(drawn.table)
         merit = disparities(hits, problem.targets.sum(axis=0)) * plainness
         self.rows = winners(merit, draw_rivals(len(merit), _POOL, _RIVALS, rng))
         self.table = drawn.table
         self.pool = drawn.truth[self.rows].astype(np.float32)
-        self.plainness = plainness[self.rows]
+        counted = zip(drawn.table.space_of[self.rows], drawn.table.counts[self.rows], strict=True)
+        self.plainness = plainness[self.rows] * [of_count(plan.spaces[at], n) for at, n in counted]
+        # A case is drawn together with its copies.
+        cases = origins.max() + 1
+        counts = rng.multinomial(cases, np.full(cases, 1 / cases), _RESAMPLES)
+        self.resamples = counts[:, origins].astype(np.float32)
+        names = [f"{space.channel} {space.kind.name}" for space in plan.spaces]
+        self.families = np.unique(names, return_inverse=True)[1]
 
         @lru_cache(maxsize=24)
         def events_in(space: int) -> Events:
@@ -187,25 +216,44 @@ class _Search:
         return np.array([box.truth for box in boxes], dtype=float).reshape(-1, self.pool.shape[1])
 
     def _fit(self, boxes: list[Box], start: np.ndarray) -> Fit:
-        return self.problem.fit(self.truth_of(boxes), start, steps=12)
+        free = np.array([np.ones(self.problem.outputs, bool), *(box.served for box in boxes)])
+        return self.problem.fit(self.truth_of(boxes), start, free, steps=_STEPS)
 
     def _best(self, fit: Fit, present: list[Box], place: int) -> Box:
         # The first condition is the model's headline, so being plain counts for more there.
-        power, size = (1, _SHORTLIST) if place else (4, 3 * _SHORTLIST)
+        power, size = (_POWER, _SHORTLIST) if place else (2 * _POWER, 3 * _SHORTLIST)
         gains = fit.gains(self.pool) * self.plainness**power
-        shortlist = [self._box(at) for at in np.argsort(-gains)[: size - len(present)]]
-        refined = [self._refined(box, fit) for box in present + shortlist]
-        return max(
-            refined, key=lambda box: box.gain * of_space(self.plan.spaces[box.space]) ** power
+        rows = np.union1d(np.argsort(-gains)[:_CONTENDERS], [it.origin for it in present]).astype(
+            int
         )
+        # Before refining, since bounds that were fitted to all the cases would win any resample.
+        kept = np.zeros(len(gains))
+        kept[rows] = self._stability(rows, fit, power)
+        favour = 1 + _VOTED * kept
+        rivals = [self._box(at) for at in np.argsort(-gains * favour)[: size - len(present)]]
+        best = max(
+            (self._refined(box, fit) for box in present + rivals),
+            key=lambda box: box.gain * self._plainness(box) ** power * favour[box.origin],
+        )
+        return best._replace(stability=kept[best.origin])
+
+    def _stability(self, rows: np.ndarray, fit: Fit, power: float) -> np.ndarray:
+        """For these candidates, the share of resamples in which each or a twin is their best."""
+        truth, plainness = self.pool[rows], self.plainness[rows] ** power
+        best = [(fit.resampled(it).gains(truth) * plainness).argmax() for it in self.resamples]
+        agreement = (truth @ truth[best].T + (1 - truth) @ (1 - truth[best]).T) / truth.shape[1]
+        family = self.families[self.table.space_of[self.rows[rows]]]
+        return ((agreement >= _TWINS) & (family[:, None] == family[best])).mean(axis=1)
+
+    def _plainness(self, box: Box) -> float:
+        space = self.plan.spaces[box.space]
+        return of_space(space) * of_count(space, box.least)
 
     def _box(self, at: int) -> Box:
         row, table = self.rows[at], self.table
         ranges = table.parameters[row], table.bounds[row]
-        return Box(table.space_of[row], *ranges, table.counts[row], self.pool[at] > 0, 0.0)
+        return Box(table.space_of[row], *ranges, table.counts[row], self.pool[at] > 0, 0.0, at)
 
     def _refined(self, box: Box, fit: Fit) -> Box:
         kind = self.plan.spaces[box.space].kind
-        times = [TIME, POSITION if self.plan.relative else TIME] if kind.local else []
-        usable = np.array([*times, *range(2, len(kind.parameters))])
-        return refine(box, self.events_in(box.space), usable, fit, self.rng)
+        return refine(box, kind, self.events_in(box.space), self.plan.relative, fit, self.rng)

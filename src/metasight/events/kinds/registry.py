@@ -1,5 +1,6 @@
 """Every event kind by name, and the decorator that adds one."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from metasight.errors import InputError, unknown_name
-from metasight.events.kinds import published, shapes
+from metasight.events.kinds import likeness, published, rhythms, shapes
 from metasight.events.signals import Signal
 from metasight.io.series.seriesset import offsets_of
 
-TIME, POSITION = 0, 1
+TIME, POSITION, LEAD = 0, 1, 2
+FREE, AT_LEAST, BAND = range(3)
 
 
 class Events(NamedTuple):
@@ -29,12 +31,18 @@ class Events(NamedTuple):
 class Kind:
     """Every event has a `time` since its case began, a `position` (that time as a share of
     the case's length) and its kind's `own` parameters. A kind that is not `local` has at most
-    one event, the whole case."""
+    one event, the whole case. `detail` tells one shape or level from another, and `lead` is how
+    every condition on the kind bounds its first own parameter."""
 
     name: str
     own: tuple[str, ...]
     find: Callable[[Signal], Events]
     local: bool = True
+    detail: str = ""
+    lead: int = FREE
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.detail}".rstrip()
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -43,6 +51,11 @@ class Kind:
 
 def _from_swings(find: Callable[..., shapes.Found], sign: float, signal: Signal) -> Events:
     return Events(*find(signal.values, signal.times, signal.offsets, *signal.swings, sign))
+
+
+def _pairs(sign: float, signal: Signal) -> Events:
+    early, late = (_from_swings(shapes.turns, it, signal) for it in (sign, -sign))
+    return Events(*shapes.pairs(*early, *late))
 
 
 def _stretches(signal: Signal) -> Events:
@@ -87,6 +100,33 @@ def _runs(signal: Signal) -> Events:
     return _described(signal, signal.values, scan, 0.0, [0, 1, 3])
 
 
+def _rhythms(signal: Signal) -> Events:
+    return Events(*rhythms.rhythms(signal.values, signal.times, signal.offsets))
+
+
+def _spells(level: float, sign: float, signal: Signal) -> Events:
+    return Events(*shapes.spells(signal.values, signal.times, signal.offsets, level, sign))
+
+
+def _matches(weights: np.ndarray, signal: Signal) -> Events:
+    where = signal.values, signal.times, signal.offsets
+    return Events(*likeness.matches(*where, *signal.windows, weights, signal.step))
+
+
+def _detailed(name: str) -> Kind | None:
+    """The kind that is named as in "shape like 013797310" or "spell above 2.5"."""
+    family, _, detail = name.partition(" ")
+    if re.fullmatch(rf"shape like [0-9]{{{likeness.POINTS}}}", name) and len(set(name[11:])) > 1:
+        points = np.array([float(digit) for digit in name[11:]])
+        points -= points.sum() / len(points)
+        find = partial(_matches, points / np.sqrt(len(points) * (points @ points)))
+        return Kind(family, ("likeness", "sd", "mean"), find, detail=detail, lead=AT_LEAST)
+    if found := re.fullmatch(r"spell (above|below) (-?\d+\.?\d*(e[-+]?\d+)?)", name):
+        find = partial(_spells, float(found[2]), 1.0 if found[1] == "above" else -1.0)
+        return Kind(family, ("duration", "height", "area"), find, detail=detail)
+    return None
+
+
 _MOVE = ("start_value", "end_value", "size", "duration", "steepness")
 _TURN = ("value", "prominence", "left_side", "right_side", "width", "left_width")
 _TREND = ("average", "gradient", "duration")
@@ -96,6 +136,8 @@ _BUILT_IN = (
     Kind("fall", _MOVE, partial(_from_swings, shapes.moves, -1.0)),
     Kind("peak", _TURN, partial(_from_swings, shapes.turns, 1.0)),
     Kind("trough", _TURN, partial(_from_swings, shapes.turns, -1.0)),
+    Kind("peak_then_trough", ("gap", "peak", "trough"), partial(_pairs, 1.0)),
+    Kind("trough_then_peak", ("gap", "trough", "peak"), partial(_pairs, -1.0)),
     Kind("stretch", ("value", "change_in", "change_out", "change", "bulge"), _stretches),
     Kind("increasing", _TREND, partial(_intervals, 1)),
     Kind("decreasing", _TREND, partial(_intervals, -1)),
@@ -103,6 +145,7 @@ _BUILT_IN = (
     Kind("local_max", ("value",), partial(_extremes, 1.0)),
     Kind("local_min", ("value",), partial(_extremes, -1.0)),
     Kind("run", ("duration",), _runs),
+    Kind("rhythm", ("period", "height", "strength"), _rhythms, lead=BAND),
     Kind("whole", _WHOLE, _whole, local=False),
     Kind("fact", ("value",), _fact, local=False),
 )
@@ -115,9 +158,9 @@ def kind_of(kind: str | Finder) -> Kind:
     """The kind of this name, or the one that `event_kind` made of this function."""
     if isinstance(made := getattr(kind, "kind", None), Kind):
         return made
-    if not isinstance(kind, str) or kind not in _KINDS:
-        raise unknown_name("event kind", kind, _KINDS)
-    return _KINDS[kind]
+    if not isinstance(kind, str) or not (found := _KINDS.get(kind) or _detailed(kind)):
+        raise unknown_name("event kind", kind, [*_KINDS, "shape like 013797310", "spell above 2.5"])
+    return found
 
 
 def event_kind(*parameters: str) -> Callable[[Finder], Finder]:

@@ -130,7 +130,7 @@ class Measures:
             less = f" less that {when(other, other_end)}" if other >= 0 else ""
             return f"{what} of {channel} {when(level, end)}{less}"
         at, which = divmod(track - FIRST_SCALE, PER_SCALE)
-        view = f"{channel}" + (f" averaged over {tracks.scales[at]}" if at else "")
+        view = f"{channel}" + (f" averaged over {tracks.scales[at] * pace:.4g}" if at else "")
         if which:
             height = tracks.heights[source, at, which - 1]
             return f"peaks of {view} at least {height:g} high {when(level, end)}"
