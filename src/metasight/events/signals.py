@@ -7,7 +7,7 @@ import numpy as np
 
 from metasight.compiled import kernel
 from metasight.events.compiling import plain
-from metasight.events.kinds import likeness
+from metasight.events.kinds import likeness, shapes
 from metasight.io.series.seriesset import SeriesSet, offsets_of
 
 # A relative change below this is rounding error, and must not become an event.
@@ -80,6 +80,14 @@ class Signal:
     @cached_property
     def windows(self) -> tuple[np.ndarray, np.ndarray]:
         return likeness.windows(self.values, self.step)
+
+    @cached_property
+    def peaks(self) -> shapes.Found:
+        return shapes.turns(self.values, self.times, self.offsets, *self.swings, 1.0)
+
+    @cached_property
+    def troughs(self) -> shapes.Found:
+        return shapes.turns(self.values, self.times, self.offsets, *self.swings, -1.0)
 
     @cached_property
     def swings(self) -> tuple[np.ndarray, np.ndarray]:

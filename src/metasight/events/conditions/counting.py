@@ -15,14 +15,22 @@ def count_inside(
 ) -> np.ndarray:
     """Counts by (box, case). A box is three parameters, each with inclusive bounds."""
     # A tile works for as long as its longest case, so far longer ones are counted in pieces.
-    sizes = offsets[1:] - offsets[:-1]
-    piece = max(_SLOTS, int(offsets[-1]) // max(len(sizes), _SLOTS))
-    if sizes.max() <= 2 * piece:
+    if not (piece := _piece(offsets)):
         return _count_in_tiles(table, offsets, parameters, bounds)
-    pieces = np.maximum(-(-sizes // piece), 1)
+    pieces = np.maximum(-(-np.diff(offsets) // piece), 1)
     starts = np.repeat(offsets[:-1], pieces) + piece * frames_of(np.zeros_like(pieces), pieces)
     counts = _count_in_tiles(table, np.append(starts, offsets[-1]), parameters, bounds)
     return np.add.reduceat(counts, offsets_of(pieces)[:-1], axis=1, dtype=np.int32)
+
+
+@kernel
+def _piece(offsets: np.ndarray) -> int:
+    """The events in a piece, or 0 if no case needs cutting. A fit asks this hundreds of times."""
+    piece = max(_SLOTS, offsets[-1] // max(len(offsets) - 1, _SLOTS))
+    for case in range(len(offsets) - 1):
+        if offsets[case + 1] - offsets[case] > 2 * piece:
+            return piece
+    return 0
 
 
 @kernel

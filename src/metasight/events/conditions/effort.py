@@ -16,7 +16,7 @@ class Effort(NamedTuple):
     trees: int
 
 
-NORMAL = ((2_800, 7_000), (36, 18), False, 0)
+NORMAL = ((2_400, 6_500), (30, 15), False, 0)
 HIGH = ((20_000, 24_000), (300, 150), True, 400)
 
 

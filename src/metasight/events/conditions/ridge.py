@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from scipy.special import log_softmax
 
 from metasight.events.conditions.forest import Forest
 from metasight.events.conditions.scorer import Scorer
@@ -59,9 +58,9 @@ def fit_full(
     # As in Platt's scaling, a little doubt keeps a flawless run from claiming certainty.
     doubt = 1 / (len(cases) + 2)
     targets = members[cases] * (1 - doubt) + doubt / classes
-    losses = np.array(
-        [-(targets * log_softmax(scores * k, axis=2)).sum(axis=(1, 2)) for k in _SHARPNESS]
-    )
+    behind = scores - scores.max(axis=2, keepdims=True)
+    totals = np.array([np.log(np.exp(k * behind).sum(axis=2)).sum(axis=1) for k in _SHARPNESS])
+    losses = totals - np.outer(_SHARPNESS, (targets * behind).sum(axis=(1, 2)))
     # A larger penalty must earn its place, since with few cases the losses are noisy.
     sharpness, penalty = np.unravel_index(
         (losses + np.arange(len(_PENALTIES))).argmin(), losses.shape

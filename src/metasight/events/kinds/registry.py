@@ -49,13 +49,16 @@ class Kind:
         return ("time", "position", *self.own)
 
 
-def _from_swings(find: Callable[..., shapes.Found], sign: float, signal: Signal) -> Events:
-    return Events(*find(signal.values, signal.times, signal.offsets, *signal.swings, sign))
+def _moves(sign: float, signal: Signal) -> Events:
+    return Events(*shapes.moves(signal.values, signal.times, signal.offsets, *signal.swings, sign))
+
+
+def _turns(sign: float, signal: Signal) -> Events:
+    return Events(*(signal.peaks if sign > 0 else signal.troughs))
 
 
 def _pairs(sign: float, signal: Signal) -> Events:
-    early, late = (_from_swings(shapes.turns, it, signal) for it in (sign, -sign))
-    return Events(*shapes.pairs(*early, *late))
+    return Events(*shapes.pairs(*_turns(sign, signal), *_turns(-sign, signal)))
 
 
 def _stretches(signal: Signal) -> Events:
@@ -132,10 +135,10 @@ _TURN = ("value", "prominence", "left_side", "right_side", "width", "left_width"
 _TREND = ("average", "gradient", "duration")
 _WHOLE = ("mean", "minimum", "maximum", "sd", "first_value", "last_value", "duration")
 _BUILT_IN = (
-    Kind("rise", _MOVE, partial(_from_swings, shapes.moves, 1.0)),
-    Kind("fall", _MOVE, partial(_from_swings, shapes.moves, -1.0)),
-    Kind("peak", _TURN, partial(_from_swings, shapes.turns, 1.0)),
-    Kind("trough", _TURN, partial(_from_swings, shapes.turns, -1.0)),
+    Kind("rise", _MOVE, partial(_moves, 1.0)),
+    Kind("fall", _MOVE, partial(_moves, -1.0)),
+    Kind("peak", _TURN, partial(_turns, 1.0)),
+    Kind("trough", _TURN, partial(_turns, -1.0)),
     Kind("peak_then_trough", ("gap", "peak", "trough"), partial(_pairs, 1.0)),
     Kind("trough_then_peak", ("gap", "trough", "peak"), partial(_pairs, -1.0)),
     Kind("stretch", ("value", "change_in", "change_out", "change", "bulge"), _stretches),
