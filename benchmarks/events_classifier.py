@@ -51,6 +51,9 @@ def peer(given):
     header("Dataset", *names, "MultiRocket-Hydra", "HIVE-COTE 2")
     results, equal = {}, {}
     for name, train, test in datasets(given):
+        known = published.reindex([name])[["mrhydra", "hc2"]].iloc[0]
+        if known.isna().any():
+            continue
         theirs, runs = blocks(train, test), []
         for seed in range(given.seeds):
             runs += [
@@ -62,17 +65,16 @@ def peer(given):
         accuracy, seconds = np.reshape(runs, (-1, 3, 2)).T
         # The least, since aeon compiles again for some shapes of input.
         *ours, its = seconds.min(axis=1)
-        known = published.reindex([name])[["mrhydra", "hc2"]].iloc[0]
         results[name] = [*accuracy.mean(axis=1), *np.divide(ours, its), *known]
         equal[name] = not np.ptp(np.r_[train.X.lengths, test.X.lengths])
         row(name, *results[name])
-    table, equal = pd.DataFrame(results).T.dropna(), pd.Series(equal)
+    table, equal = pd.DataFrame(results).T, pd.Series(equal)
     for title, chosen in {
         "equal lengths": equal,
         "unequal lengths": ~equal,
         "all": equal | True,
     }.items():
-        part = table[chosen[table.index]]
+        part = table[chosen]
         means = part.mean()
         means[[3, 4]] = gmean(part[[3, 4]])
         row(f"Mean of {len(part)}, {title}", *means)
