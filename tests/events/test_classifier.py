@@ -368,8 +368,8 @@ def test_only_channels_of_one_quantity_are_combined(names, combined):
 
 
 def test_an_order_is_named():
-    rng, y, frames = np.random.default_rng(0), np.arange(60) % 2, np.arange(200)
-    first = rng.uniform(10, 130, (60, 1))
+    rng, y, frames = np.random.default_rng(0), np.arange(60) % 2, np.arange(400)
+    first = rng.uniform(10, 330, (60, 1))
     second = first + rng.uniform(20, 60, (60, 1))
     turns = np.exp(-((frames - first) ** 2) / 8) - np.exp(-((frames - second) ** 2) / 8)
     cases = 3 * turns * (2 * y[:, None] - 1) + rng.normal(0, 0.5, turns.shape)

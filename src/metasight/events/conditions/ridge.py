@@ -27,6 +27,8 @@ _FOLDS, _MOST_TUNING_CASES = 3, 400
 # Beyond this many cases, the weights are the mean of those fitted to equal parts.
 _MOST_CASES_AT_ONCE = 4_000
 _EMPHASIS = 0.25
+# The held-out log loss, in total, by which a model must beat the classes' shares to be believed.
+_EVIDENCE = 2.0
 # The trees' vote where the ridge has 1, and the conditions that each of their nodes tries.
 _VOTE, _TRIED = 0.7, 48
 
@@ -65,6 +67,10 @@ def fit_full(
     sharpness, penalty = np.unravel_index(
         (losses + np.arange(len(_PENALTIES))).argmin(), losses.shape
     )
+    best, guessing = losses[sharpness, penalty], -(targets * np.log(targets.mean(axis=0))).sum()
+    if best > guessing - _EVIDENCE:
+        # Nothing was learned for sure, so the mildest factor that does about as well is taken.
+        sharpness = np.argmax(losses[:, penalty] <= best + _EVIDENCE / 2)
     scorer = weighed(pool, data, codes, members, _PENALTIES[penalty], grow, rng, n_jobs)
     scorer = replace(scorer, intercept=scorer.intercept - scorer.intercept.mean())
     accuracy = float(np.mean(scores[penalty].argmax(axis=1) == codes[cases]))
