@@ -45,6 +45,13 @@ def test_a_strong_honest_predictor_is_no_leak(signal):
     assert ms.check(X, y).serious == ()
 
 
+def test_a_measurement_that_nearly_sets_a_number_is_no_leak():
+    X, _ = plain(rows=2_000)
+    carat = np.exp(X.pop("a") / 2)
+    price = carat**2 * np.exp(np.random.default_rng(1).normal(0, 0.15, len(X)))
+    assert ms.check(X.assign(carat=carat), price).serious == ()
+
+
 @pytest.mark.parametrize("rows", [60, 120, 300])
 def test_an_honest_column_of_few_rows_shows_no_cliff_by_luck(rows):
     tables = (synthetic(seed, rows=rows, signal=1.5 + seed % 2 / 2) for seed in range(20))

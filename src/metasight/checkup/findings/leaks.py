@@ -11,7 +11,7 @@ from metasight.checkup.exam import NOTABLE, Exam
 from metasight.checkup.finding import Finding, number
 from metasight.checkup.regions import Region, pure_regions, tells_nothing
 from metasight.errors import listing
-from metasight.metrics import CLASSIFICATION
+from metasight.metrics import CLASSIFICATION, REGRESSION
 from metasight.table import roles
 from metasight.table.columns import Columns
 from metasight.table.encoders.calendar import collection_dates
@@ -23,7 +23,7 @@ from metasight.table.task import Task
 # the share that a column may leave unexplained and be a leak: whatever the other columns do, and
 # where those together leave several times as much.
 _EXACT = {"classification": 0.05, "regression": 0.003}
-_NEARLY = {"classification": 0.25, "regression": 0.1}
+_NEARLY = {"classification": 0.25, "regression": 0.01}
 _TIMES_THE_REST, _HARD_REST = 3, 0.3
 # With fewer rows, luck can bring an honest measurement that near.
 _CLEAR_ROWS = 300
@@ -49,7 +49,12 @@ def giveaways(exam: Exam) -> list[str]:
     found = exam.unexplained <= _EXACT[str(task.kind)]
     if task.classes is None:
         for at in np.flatnonzero(exam.unexplained <= _TWO_BANDS):
-            found[at] |= _is_banded(columns.values[:, at], task)
+            values = columns.values[:, at]
+            found[at] |= _is_banded(values, task) or _is_rescaled(values, task)
+    else:
+        for at in np.flatnonzero(exam.unexplained <= 2 * _EXACT[CLASSIFICATION]):
+            # A value for each class is the label by another name, though a few are mistyped.
+            found[at] |= len(np.unique(columns.values[:, at])) == len(task.classes)
     return [
         columns.names[at] for at in np.flatnonzero(found) if columns.roles[at] != roles.DATE.name
     ]
@@ -128,7 +133,10 @@ def part_of_a_class(exam: Exam) -> Iterator[Finding]:
         regions = pure_regions(columns, order, y, _LEAST_SHARE, _LEAST_SURPRISE)
         for region in sorted(regions, key=lambda region: -region.surprise):
             name, rest = columns.names[region.column], np.delete(np.arange(len(y)), region.rows)
-            if task.classes is None and (region := _with_exact_bound(region, task, y)).share == 0:
+            if (
+                task.classes is None
+                and (region := _with_exact_bound(region, columns, task, y)).share == 0
+            ):
                 continue
             if (
                 region.fading <= _MOST_FADING
@@ -147,7 +155,8 @@ def part_of_a_class(exam: Exam) -> Iterator[Finding]:
                 )
                 found.setdefault(name, (region, evidence))
     names = sorted(found, key=lambda name: -found[name][0].surprise)
-    if names and not _matter(exam, names):
+    clear = any(region.share >= _CLEAR_SHARE for region, _ in found.values())
+    if names and not _matter(exam, names, NOTABLE / 2 if clear else 2 * NOTABLE):
         names = [name for name in names if found[name][0].share >= _CLEAR_SHARE]
         names = names if len(names) <= 2 else []
     if names:
@@ -158,7 +167,7 @@ def part_of_a_class(exam: Exam) -> Iterator[Finding]:
 def formula(exam: Exam) -> Iterator[Finding]:
     columns, task, _ = exam.screened
     most = _EXACT[str(task.kind)]
-    if giveaways(exam):
+    if len(giveaways(exam)) > 1:
         return
     numeric = np.flatnonzero(~columns.categorical & (exam.unexplained > 5 * most))
     values = columns.values[:, numeric]
@@ -216,13 +225,25 @@ def _is_banded(values: np.ndarray, task: Task) -> bool:
     return bool(unexplained(target, bands)[0] <= 2 * _EXACT[CLASSIFICATION])
 
 
-def _with_exact_bound(region: Region, task: Task, sides: np.ndarray) -> Region:
+def _is_rescaled(values: np.ndarray, task: Task) -> bool:
+    """A little noise jumbles the ranks of a skewed target, but not its straight line."""
+    both = np.array([values, task.y])[:, ~np.isnan(values)]
+    both /= np.abs(both).max(axis=1, keepdims=True, initial=np.finfo(float).tiny)
+    if 2 * both.shape[1] < len(values) or not np.ptp(both, axis=1).all():
+        return False
+    return bool(1 - np.corrcoef(both)[0, 1] ** 2 <= _EXACT[REGRESSION] / 3)
+
+
+def _with_exact_bound(region: Region, columns: Columns, task: Task, sides: np.ndarray) -> Region:
     """Its share of the numbers beyond its own bound; 0 if that share is no step but a slope."""
     assert task.y is not None
     y, inside = task.y * (1 if region.code else -1), np.zeros(len(sides), dtype=np.intp)
     inside[region.rows] = 1
     beyond = y >= y[(inside > 0) & (sides == region.code)].min()
     level = tells_nothing(y[beyond], inside[beyond], errors=2)
+    # A column that goes on rising with the target is a measurement of it.
+    upper = (y[region.rows] > np.median(y[region.rows])).astype(np.intp)
+    level &= tells_nothing(columns.values[region.rows, region.column], upper, errors=3)
     return region._replace(share=float(inside[beyond].mean()) * level)
 
 
@@ -240,9 +261,9 @@ def _is_marked(values: np.ndarray) -> bool:
     return bool(np.diff(inner).max(initial=0) > (high - low) / 3)
 
 
-def _matter(exam: Exam, names: list[str]) -> bool:
+def _matter(exam: Exam, names: list[str], least: float = NOTABLE / 2) -> bool:
     rest = exam.without(names)
-    return rest is None or exam.loss(exam.trial.score, rest.score) >= NOTABLE / 2
+    return rest is None or exam.loss(exam.trial.score, rest.score) >= least
 
 
 def _classes(exam: Exam) -> Iterator[tuple[np.ndarray, list[str], np.ndarray]]:
