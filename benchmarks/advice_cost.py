@@ -29,8 +29,9 @@ def timed(function, *arguments, **options):
 
 
 def subsample(table, share):
-    """At least five rows of each class, which is the least that five folds can use."""
-    shuffled = table.y.sample(frac=1, random_state=0)
+    """At least five distinct rows of each class, which is the least that five folds can use."""
+    distinct = ~table.X.assign(label__=table.y).duplicated()
+    shuffled = table.y[distinct].sample(frac=1, random_state=0)
     classes = shuffled.groupby(shuffled, observed=True)
     rows = shuffled.index[classes.cumcount() < np.maximum(5, share * classes.transform("size"))]
     return table.X.loc[rows], table.y.loc[rows]

@@ -17,11 +17,10 @@ import metasight as ms
 from metasight.checkup import model
 from metasight.checkup.trial import Trial
 from metasight.metrics import metrics_for
-from metasight.table.prepare import for_folds
+from metasight.table.prepare import for_scoring
 
 CHOICES = {
     "LINEAR_SHARE": [0.5, 0.75, 1.0],
-    "PENALTY_SLACK": [0.0, 0.25, 0.5, 1.0],
     "TOTAL_RATE": [1.0, 1.5, 2.0, 3.0],
     "LEAF_RIDGE": [2.0, 8.0, 24.0],
     "MOST_PRODUCTS": [0, 3],
@@ -30,7 +29,7 @@ CHOICES = {
 
 def main(folders):
     prepared = [
-        for_folds(ms.prepare(X, y, task=task_of(y)))
+        for_scoring(ms.prepare(X, y, task=task_of(y)))
         for folder in folders
         for _, X, y in tables(folder, 50, choosing=True, rows=(100, 3_000))
     ]

@@ -28,7 +28,7 @@ from metasight.checkup.exam import Exam
 from metasight.checkup.findings.rows import mislabelled
 from metasight.checkup.model import Model
 from metasight.table.encoding import Encoding
-from metasight.table.prepare import for_folds
+from metasight.table.prepare import for_scoring
 
 CHOOSING = "--choose" in sys.argv
 CAUSES = {
@@ -106,7 +106,7 @@ def causes():
 
 def errors_on(X, y, new_X, new_y):
     """Of the quick model and of a forest, fitted on one half and tried on the other."""
-    table = for_folds(ms.prepare(X, y, task=task_of(y)))
+    table = for_scoring(ms.prepare(X, y, task=task_of(y)))
     table = table.take(np.random.default_rng(0).permutation(len(table.features)))
     names = table.schema.select(table.schema.used).names
     new = table.schema.read(new_X).select([names.index(name) for name in table.features.names])

@@ -7,14 +7,17 @@ scikit-learn's, whose input checks cost more than a small fold's model.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from metasight.compiled import kernel
+from metasight.errors import unknown_name
 
 CLASSIFICATION = "classification"
 REGRESSION = "regression"
+# exp(-log loss). Unlike the loss it is bounded, so a few wild scores do not swamp an advisor.
+LIKELIHOOD = "likelihood"
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,8 @@ class Metric:
 
     A "ranking" is a score per class, of which only the order counts; "positives" is one with NaN
     for a class that does not count as positive. `chance(class shares)` is what is scored without
-    looking at the columns, or None where that depends on the target's units.
+    looking at the columns, or None where that depends on the target's units. An unbounded
+    error is predicted `via` a bounded score: its name, and what converts it given the targets.
     """
 
     name: str
@@ -33,6 +37,14 @@ class Metric:
     chance: Callable[[np.ndarray], float] | None
     higher_is_better: bool = True
     bounds: tuple[float, float] = (0, 1)
+    of_part: Callable[[np.ndarray, np.ndarray, np.ndarray], float] | None = None
+    via: tuple[str, Callable[[Any, np.ndarray], Any]] | None = None
+
+    def of_fold(self, y: np.ndarray, rows: np.ndarray, prediction: np.ndarray) -> float:
+        """Of these rows of the targets `y`, such that the folds' scores can be averaged."""
+        return (
+            self.of_part(y, rows, prediction) if self.of_part else self.score(y[rows], prediction)
+        )
 
     @property
     def task(self) -> str:
@@ -100,17 +112,36 @@ def _accuracy(y: np.ndarray, predicted: np.ndarray) -> float:
     return float(np.mean(predicted == y))
 
 
-def _rmse(y: np.ndarray, predicted: np.ndarray) -> float:
+def _rmse(y: np.ndarray, predicted: Any) -> float:
     return float(np.hypot.reduce(y - predicted)) / math.sqrt(len(y))
 
 
-def _mae(y: np.ndarray, predicted: np.ndarray) -> float:
+def _mae(y: np.ndarray, predicted: Any) -> float:
     return float(np.abs(y - predicted).mean())
 
 
-def _r2(y: np.ndarray, predicted: np.ndarray) -> float:
-    spread = _rmse(y, np.mean(y, keepdims=True))
-    return 1 - (_rmse(y, predicted) / spread) ** 2 if np.ptp(y) else np.nan
+def _share_of_error(
+    name: str, title: str, error: Callable[..., float], guess: Callable[..., Any], power: int
+) -> Metric:
+    """The share of a guess's error that a prediction removes."""
+
+    def of_part(y: np.ndarray, rows: np.ndarray, predicted: np.ndarray) -> float:
+        # Against all rows: in a fold that lacks the far values, a guess has next to no error.
+        guessed = error(y, guess(y))
+        return 1 - min(error(y[rows], predicted) / guessed, 1e100) ** power if guessed else np.nan
+
+    def score(y: np.ndarray, predicted: np.ndarray) -> float:
+        return of_part(y, np.arange(len(y)), predicted)
+
+    return Metric(name, title, score, "numbers", lambda _: 0.0, True, (-math.inf, 1), of_part)
+
+
+def _from_r2(r2: Any, y: np.ndarray) -> Any:
+    return _rmse(y, np.mean(y)) * np.sqrt(1 - r2)
+
+
+def _from_d2(d2: Any, y: np.ndarray) -> Any:
+    return _mae(y, np.median(y)) * (1 - d2)
 
 
 METRICS = {
@@ -140,10 +171,12 @@ METRICS = {
             lambda shares: -shares @ np.log(shares),
             higher_is_better=False,
             bounds=(0, math.inf),
+            via=(LIKELIHOOD, lambda likelihood, _: -np.log(np.maximum(likelihood, 1e-15))),
         ),
-        Metric("r2", "R²", _r2, "numbers", lambda shares: 0.0, bounds=(-math.inf, 1)),
-        Metric("rmse", "RMSE", _rmse, "numbers", None, False, (0, math.inf)),
-        Metric("mae", "MAE", _mae, "numbers", None, False, (0, math.inf)),
+        _share_of_error("r2", "R²", _rmse, np.mean, 2),
+        _share_of_error("d2", "D²", _mae, np.median, 1),
+        Metric("rmse", "RMSE", _rmse, "numbers", None, False, (0, math.inf), via=("r2", _from_r2)),
+        Metric("mae", "MAE", _mae, "numbers", None, False, (0, math.inf), via=("d2", _from_d2)),
     )
 }
 
@@ -159,6 +192,21 @@ def positives(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 def metrics_for(task: str) -> list[Metric]:
     """The task's default comes first."""
     return [metric for metric in METRICS.values() if metric.task == task]
+
+
+def metric_for(task: str, name: str | None) -> Metric:
+    offered = {known.name: known for known in metrics_for(task)}
+    if name is not None and name not in offered:
+        raise unknown_name(f"{task} metric", name, offered)
+    return offered[name or next(iter(offered))]
+
+
+def figure(score: float) -> str:
+    """A score or an error, in any units."""
+    size = abs(score)
+    if size and not 0.001 <= size < 1e9:
+        return f"{score:.3g}"
+    return f"{score:,.0f}" if size >= 1_000 else f"{score:.3f}" if size < 10 else f"{score:.4g}"
 
 
 def title_of(name: str) -> str:

@@ -125,7 +125,7 @@ def test_a_saved_advisor_gives_the_same_advice(own_advisor, table_folder, tmp_pa
 @pytest.mark.parametrize("fault", ["truncated", "newer", "foreign", "shape", "pickle"])
 def test_a_bad_model_is_refused(fault, tmp_path):
     path = tmp_path / "model.npz"
-    with zipfile.ZipFile(BUNDLED) as whole, zipfile.ZipFile(path, "w") as copy:
+    with zipfile.ZipFile(BUNDLED / "auc.npz") as whole, zipfile.ZipFile(path, "w") as copy:
         header = json.loads(whole.read("header.json"))
         header |= {"newer": {"version": 2}, "foreign": {"format": "other"}}.get(fault, {})
         copy.writestr("header.json", json.dumps(header))

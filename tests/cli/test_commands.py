@@ -43,7 +43,7 @@ def test_the_table_fits_80_columns_and_csv_has_the_measured_scores(command, loan
     ("options", "reason"),
     [
         (["--target", "outcom"], "Did you mean 'outcome'"),
-        (["--target", "income"], "continuous"),
+        (["--target", "income", "--metric", "auc"], "no regression metric"),
         (["--model", "absent.npz"], "Cannot read"),
         (["--group", "owner"], "2 groups"),
         (["--drop", "income,age,region,owner"], "No feature column"),

@@ -71,7 +71,7 @@ def test_each_kind_replaces_its_own_and_an_empty_file(tmp_path, mixed):
         assert header["version"] == 2
     with pytest.raises(ms.InputError, match="not a metasight report"):
         ms.write_report(found, tmp_path / "model")
-    shutil.copytree(BUNDLED, tmp_path / "text")
+    shutil.copytree(BUNDLED["classification"], tmp_path / "text")
     ms.MetaBase(tmp_path / "empty.db").export(tmp_path / "text")
     assert ms.MetaBase(tmp_path / "text").datasets.empty
 

@@ -13,13 +13,13 @@ from sklearn.svm import SVC
 from tables import customers, synthetic
 
 import metasight as ms
-from metasight.learners.portfolio import PORTFOLIO
+from metasight.learners.portfolio import portfolio_for
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("name", PORTFOLIO)
+@pytest.mark.parametrize("name", portfolio_for("classification"))
 def test_a_user_fits_what_was_scored(name, mixed):
     X, y = mixed
     X = X.assign(row=np.arange(len(X)))
@@ -90,7 +90,7 @@ def test_estimators_may_be_given_as_objects(mixed):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("name", PORTFOLIO)
+@pytest.mark.parametrize("name", portfolio_for("classification"))
 def test_every_learner_gives_probabilities(name):
     X, y = synthetic(rows=60, classes=3)
     np.testing.assert_allclose(ms.make_learner(name).fit(X, y).predict_proba(X).sum(axis=1), 1)

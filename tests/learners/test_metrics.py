@@ -66,8 +66,8 @@ def test_scores_of_numbers_equal_scikit_learns_in_any_unit(seed, unit):
     y, said = np.random.default_rng(seed).normal(size=(2, 30))
     found = [metric.score(y * unit, said * unit) for metric in metrics.metrics_for("regression")]
     errors = reference.root_mean_squared_error(y, said), reference.mean_absolute_error(y, said)
-    assert found / np.array([1, unit, unit]) == pytest.approx(
-        [reference.r2_score(y, said), *errors]
+    assert found / np.array([1, 1, unit, unit]) == pytest.approx(
+        [reference.r2_score(y, said), reference.d2_absolute_error_score(y, said), *errors]
     )
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import metasight as ms
 from metasight.errors import StoredFileError
-from metasight.learners.portfolio import PORTFOLIO
+from metasight.learners.portfolio import portfolio_for
 from metasight.metabase import tasks
 from metasight.metabase.store import BUNDLED
 
@@ -67,11 +67,11 @@ def test_the_bundled_metabase_is_whole_current_small_and_read_only():
     assert len(base.runs) == 7580
     assert base.features["nr_inst"].equals(base.datasets["rows"].astype(float))
     assert dict(base.database.query("SELECT name, definition FROM learners")) == {
-        name: learner.definition for name, learner in PORTFOLIO.items()
+        name: learner.definition for name, learner in portfolio_for("classification").items()
     }
     stored = dict(base.database.query("SELECT name, settings FROM families"))
     current = {family.name: family.key for family in tasks.stored_families(list(stored), 0)}
     assert stored == current, "a measure changed: rebuild the bundled metabase"
-    assert sum(file.stat().st_size for file in BUNDLED.iterdir()) < 10**7
+    assert sum(file.stat().st_size for file in BUNDLED["classification"].iterdir()) < 10**7
     with pytest.raises(ms.InputError, match="read-only"):
         base.import_features(base.features)

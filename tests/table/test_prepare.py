@@ -241,8 +241,6 @@ def test_labels_of_any_type_give_the_same_table(recode):
     ("labels", "reason"),
     [
         (np.zeros(ROWS), "one class"),
-        (RANDOM.normal(size=ROWS), "continuous"),
-        (RANDOM.integers(10**5, size=ROWS), "continuous"),
         ([None] * ROWS, "empty in every row"),
         (np.zeros(ROWS - 1), "must match"),
         ([f"name {at}" for at in range(ROWS)], "Fewer than two"),
@@ -252,6 +250,11 @@ def test_labels_of_any_type_give_the_same_table(recode):
 def test_a_table_that_cannot_be_classified_says_why(labels, reason):
     with pytest.raises(InputError, match=reason):
         for_scoring(prepare(synthetic(rows=ROWS)[0], labels))
+
+
+@pytest.mark.parametrize("labels", [RANDOM.normal(size=ROWS), RANDOM.integers(10**5, size=ROWS)])
+def test_many_different_numbers_are_amounts(labels):
+    assert for_scoring(prepare(synthetic(rows=ROWS)[0], labels)).task.kind == "regression"
 
 
 def test_many_balanced_integer_classes_are_classes():

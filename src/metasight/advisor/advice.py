@@ -13,7 +13,7 @@ from metasight.checkup.exam import Exam
 from metasight.checkup.finding import Finding
 from metasight.errors import listing
 from metasight.measures.engine import OneBlasThread
-from metasight.metrics import title_of
+from metasight.metrics import METRICS, REGRESSION, figure, title_of
 lazy from metasight.advisor.advisor import Advisor
 lazy from metasight.checkup import importance
 lazy from metasight.report.pages import notebook_view
@@ -38,7 +38,7 @@ class Giveaway(NamedTuple):
             parts.append(f"{listing(used)} {'gives' if one else 'each give'} the target away.")
             if self.score is not None:
                 without = "it" if one else "them"
-                parts.append(f"Without {without}, expect {self.score:.3f} ({self.learner}).")
+                parts.append(f"Without {without}, expect {figure(self.score)} ({self.learner}).")
         if self.unused:
             one = len(self.unused) == 1
             parts.append(
@@ -70,7 +70,7 @@ class Alternative(NamedTuple):
     def sentence(self) -> str:
         flag = "--keep" if self.option == "keep" else "--group"
         return (
-            f"{self.meaning}, expect {self.score:.3f} ({self.learner}): "
+            f"{self.meaning}, expect {figure(self.score)} ({self.learner}): "
             f"use {self.option} ({flag} {shlex.quote(self.column)})."
         )
 
@@ -132,6 +132,15 @@ class Advice:
         return title_of(self.metric)
 
     @property
+    def typical_error(self) -> tuple[float, float] | None:
+        """The best learner's and a guess's, in the target's units: RMSE for R², MAE for D²."""
+        y, score = np.asarray(self.exam.whole.y), self.scores.loc[self.best, "score"]
+        for known in METRICS.values():
+            if self.task == REGRESSION and known.via and known.via[0] == self.metric:
+                return float(known.via[1](score, y)), float(known.via[1](0, y))
+        return None
+
+    @property
     def headline(self) -> tuple[str, ...]:
         """The advice in a few sentences."""
         told = set(self.giveaway.columns) if self.giveaway else set()
@@ -139,6 +148,9 @@ class Advice:
         lines += [f"{f.evidence} {f.effect}" for f in self.findings if not told >= set(f.columns)]
         # A leak makes the score doubtful, so it leads; but nothing matters more than no signal.
         lines.insert(len(lines) if self.beats_chance else 0, self._verdict())
+        if (errors := self.typical_error) and self.beats_chance:
+            error, guessed = map(figure, errors)
+            lines.append(f"That is a typical error of {error}, against {guessed} for a guess.")
         lines += [other.sentence for other in self.alternatives]
         close = [name for name in (self.scores.index[0], *self.close) if name != self.best]
         if close and self.beats_chance:
@@ -147,8 +159,8 @@ class Advice:
         return tuple(lines)
 
     def _verdict(self) -> str:
-        score, low, high, _ = self.scores.loc[self.best]
-        figures = f"{self.metric_title} {score:.3f} (90% interval {low:.3f} to {high:.3f})"
+        score, low, high = map(figure, self.scores.loc[self.best].iloc[:3])
+        figures = f"{self.metric_title} {score} (90% interval {low} to {high})"
         if not self.beats_chance:
             return (
                 f"No learner can be told from chance. The best, {self.best}, has {figures}, "
@@ -159,7 +171,7 @@ class Advice:
             measured = self.verified[self.metric].dropna()
             if len(measured) > 1:
                 verdict += (
-                    f" It measured {measured[self.best]:.3f}, best of the {len(measured)} run."
+                    f" It measured {figure(measured[self.best])}, best of the {len(measured)} run."
                 )
         return verdict
 

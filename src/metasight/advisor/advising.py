@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from metasight.checkup.exam import Exam
 from metasight.checkup.findings.leaks import giveaways
 from metasight.errors import InputError
 from metasight.measures.engine import OneBlasThread
-from metasight.metrics import CLASSIFICATION, METRICS, metrics_for
+from metasight.metrics import METRICS, metric_for, metrics_for
 from metasight.table.encoders.calendar import collection_dates
 from metasight.table.prepare import Prepared, for_scoring
 lazy from metasight.advisor.advisor import Advisor
@@ -37,9 +37,14 @@ class _Best(NamedTuple):
 
 @dataclass(frozen=True)
 class Advising:
-    """One call of `advise`. `given` holds meta-features that were made elsewhere."""
+    """One call of `advise`. `given` holds meta-features that were made elsewhere.
+
+    `shown` turns a score in the advisor's metric into one in the `metric` that was asked for.
+    """
 
     advisor: Advisor
+    metric: str
+    shown: Callable[[Any], Any]
     given: Mapping[str, float]
     seed: int
     n_jobs: int | None
@@ -48,8 +53,9 @@ class Advising:
     def advise(self, prepared: Prepared, verify: int, budget: float | None) -> Advice:
         catalogue, model = self.advisor.catalogue, self.advisor.model
         table = for_scoring(prepared)
-        own = {known.name: known for known in metrics_for(CLASSIFICATION)}
-        exam = Exam(prepared, table, own.get(catalogue.metric, own["auc"]), self.seed, self.n_jobs)
+        own = {known.name: known for known in metrics_for(catalogue.task)}
+        metric = own.get(self.metric) or metric_for(catalogue.task, None)
+        exam = Exam(prepared, table, metric, self.seed, self.n_jobs)
         x, remarks = self._measure(table, catalogue.features)
         forecast = model.apply(x[None])
         order = np.argsort(-forecast.ranking[0], kind="stable")
@@ -69,13 +75,13 @@ class Advising:
                 table, scores, count=verify, budget=budget, seed=self.seed, progress=self.progress
             )
             notes += verified.notes
-            if catalogue.metric in verified and verified[catalogue.metric].notna().any():
-                best = (catalogue.sign * verified[catalogue.metric]).idxmax()
+            if self.metric in verified and verified[self.metric].notna().any():
+                best = (verified[self.metric] * (1 if metric.higher_is_better else -1)).idxmax()
         latent = forecast.prediction.latent[0]
         return Advice(
             scores=scores,
             task=str(table.task.kind),
-            metric=catalogue.metric,
+            metric=self.metric,
             best=best,
             beats_chance=beats_chance,
             alternatives=self._alternatives(prepared, self._best(forecast)),
@@ -111,8 +117,8 @@ class Advising:
         low = (
             forecast.low[0] if chance is None else np.fmin(forecast.low[0], catalogue.sign * chance)
         )
-        ends = np.sort([catalogue.sign * low, catalogue.sign * forecast.high[0]], axis=0)
-        values = np.column_stack([catalogue.sign * forecast.scores[0], *ends, forecast.seconds[0]])
+        shown = self.shown(catalogue.sign * np.array([forecast.scores[0], low, forecast.high[0]]))
+        values = np.column_stack([shown[0], *np.sort(shown[1:], axis=0), forecast.seconds[0]])
         learners = pd.Index([catalogue.learners[at] for at in order], name="learner")
         return pd.DataFrame(values[order] + 0.0, learners, ["score", "low", "high", "seconds"])
 
@@ -120,12 +126,12 @@ class Advising:
         metric = METRICS.get(self.advisor.catalogue.metric)
         if metric is None or metric.chance is None:
             return None
-        return float(metric.chance(np.bincount(table.task.codes) / len(table.features)))
+        return float(metric.chance(np.bincount(table.task.strata) / len(table.features)))
 
     def _beats_chance(self, table: Prepared, x: np.ndarray) -> bool:
-        aucs = x[np.isin(self.advisor.catalogue.features, chance.PROBES)]
-        aucs = aucs if len(aucs) else self._measure(table, _SPARE_PROBES)[0]
-        return chance.standard_errors_above_chance(aucs, table) > chance.STANDARD_ERRORS
+        scores = x[np.isin(self.advisor.catalogue.features, chance.PROBES)]
+        scores = scores if len(scores) else self._measure(table, _SPARE_PROBES)[0]
+        return chance.standard_errors_above_chance(scores, table) > chance.STANDARD_ERRORS
 
     def _giveaway(self, exam: Exam, best: _Best) -> Giveaway | None:
         table = exam.whole
@@ -137,7 +143,7 @@ class Advising:
             return Giveaway(names, None, None, tuple(unused))
         if used:
             best = self._best_on(table.without(names))
-        return Giveaway(names, best.learner, best.score, tuple(unused))
+        return Giveaway(names, best.learner, float(self.shown(best.score)), tuple(unused))
 
     def _alternatives(self, prepared: Prepared, best: _Best) -> tuple[Alternative, ...]:
         found = []
@@ -148,5 +154,5 @@ class Advising:
                 # No folds can be made that way, so it is no sensible reading.
                 continue
             if abs(other.score - best.score) > max(_NOTABLE_DIFFERENCE, best.margin / 2):
-                found.append(Alternative(*reading, other.learner, other.score))
+                found.append(Alternative(*reading, other.learner, float(self.shown(other.score))))
         return tuple(found)

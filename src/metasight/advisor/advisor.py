@@ -1,7 +1,8 @@
 """The advisor: trained on a metabase, saved as arrays plus JSON, and asked about a table."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -17,13 +18,17 @@ from metasight.advisor.advising import Advising, Progress
 from metasight.advisor.model import Model
 from metasight.advisor.training_set import Catalogue, bounds_of, gather
 from metasight.advisor.verification import check_request
-from metasight.errors import InputError, listing
+from metasight.errors import InputError, listing, unknown_name
+from metasight.metrics import CLASSIFICATION, METRICS, REGRESSION, metric_for
 from metasight.modelfile import open_model, save_model
-from metasight.table.prepare import prepare
+from metasight.table.prepare import Prepared, prepare
 lazy from metasight.metabase.store import MetaBase
 
 FORMAT_VERSION = 1
-BUNDLED = Path(__file__).with_name("bundled.npz")
+# One file for each metric, under its name.
+BUNDLED = Path(__file__).with_name("bundled")
+
+_PREPARING = ("task", "groups", "time", "drop", "keep", "categorical")
 
 
 class Advisor:
@@ -49,9 +54,12 @@ class Advisor:
 
     @staticmethod
     @cache
-    def bundled() -> Advisor:
-        """The advisor that ships with metasight."""
-        return Advisor.load(BUNDLED)
+    def bundled(metric: str = "auc") -> Advisor:
+        """The advisor for this metric that ships with metasight."""
+        if metric not in METRICS:
+            raise unknown_name("metric", metric, METRICS)
+        via = METRICS[metric].via
+        return Advisor.load(BUNDLED / f"{via[0] if via else metric}.npz")
 
     def fit(self, base: MetaBase, *, progress: Progress | None = None) -> Self:
 
@@ -115,6 +123,8 @@ class Advisor:
         X: Any,
         y: Any = None,
         *,
+        task: str | None = None,
+        metric: str | None = None,
         groups: Any = None,
         time: Any = None,
         seed: int = 0,
@@ -132,11 +142,24 @@ class Advisor:
         `features` gives the values of any meta-features that were made elsewhere.
         """
         check_request(verify, budget)
-        advising = Advising(self, {} if features is None else features, seed, n_jobs, progress)
-        table = prepare(
-            X, y, groups=groups, time=time, drop=drop, keep=keep, categorical=categorical
-        )
+        columns = {"drop": drop, "keep": keep, "categorical": categorical}
+        table = prepare(X, y, task=task, groups=groups, time=time, **columns)
+        if table.task.kind not in (None, own := self.catalogue.task):
+            raise InputError(
+                f"This advisor is for {own}, and the target is one for {table.task.kind}. Choose "
+                "another target or advisor, or set task (--task)."
+            )
+        metric, given = metric or self.catalogue.metric, {} if features is None else features
+        advising = Advising(self, metric, self._shown(metric, table), given, seed, n_jobs, progress)
         return advising.advise(table, verify, budget)
+
+    def _shown(self, metric: str, table: Prepared) -> Callable[[Any], Any]:
+        own, via = self.catalogue.metric, METRICS[metric].via if metric in METRICS else None
+        if metric == own:
+            return lambda scores: scores
+        if via is None or via[0] != own or METRICS[metric].task != self.catalogue.task:
+            raise InputError(f"This advisor predicts {own}, not {metric}. Train one for that.")
+        return lambda scores: via[1](scores, np.asarray(table.y))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         catalogue, model = self._parts()
@@ -165,8 +188,10 @@ class Advisor:
 
 
 def advise(X: Any, y: Any = None, **options: Any) -> Advice:
-    """Which learner to try on a table, and what AUC to expect, from the bundled advisor.
+    """Which learner to try on a table, and what score to expect, from the bundled advisor.
 
+    task         "classification" or "regression"; found from `y` unless given
+    metric       what to rank by and predict: "auc" or "r2" unless given
     groups       rows that must stay in one fold: a column's name, or one value per row
     time         likewise, for ordered rows: each fold then tests on later rows than it trains on
     drop, keep, categorical   column names, overriding the rules on what is a feature
@@ -175,4 +200,12 @@ def advise(X: Any, y: Any = None, **options: Any) -> Advice:
     progress     is called with (done, total, name) before each step
     seed, n_jobs the same seed gives the same advice for any n_jobs
     """
-    return Advisor.bundled().advise(X, y, **options)
+    preparing = {name: options.pop(name) for name in _PREPARING if name in options}
+    named = METRICS.get(options.get("metric") or "")
+    table = prepare(X, y, **preparing)
+    # Ratings can be either, and a metric of amounts says which.
+    if named and named.task == REGRESSION and table.classes and not preparing.get("task"):
+        with suppress(InputError):
+            table = prepare(table, task=named.task)
+    metric = metric_for(table.task.kind or CLASSIFICATION, options.pop("metric", None)).name
+    return Advisor.bundled(metric).advise(table, metric=metric, **options)

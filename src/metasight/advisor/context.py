@@ -7,6 +7,7 @@ from metasight.advisor.inputs import family_of
 from metasight.advisor.model import Forecast, Model
 from metasight.advisor.training_set import Catalogue
 from metasight.measures.plan import measure_of
+from metasight.metrics import CLASSIFICATION
 from metasight.table.fingerprint import fingerprint, same_features
 from metasight.table.prepare import Prepared
 
@@ -24,11 +25,12 @@ def similar(catalogue: Catalogue, model: Model, latent: np.ndarray) -> pd.DataFr
         if len(nearest) == _SIMILAR:
             break
     rows = list(nearest.values())
+    facts = ("rows", "features", "classes")[: 3 if catalogue.task == CLASSIFICATION else 2]
     scores = model.known_scores[rows].astype(float)
     return pd.DataFrame(
         {
             "distance": distances[rows],
-            **{fact: [known[fact][at] for at in rows] for fact in ("rows", "features", "classes")},
+            **{fact: [known[fact][at] for at in rows] for fact in facts},
             "best": [catalogue.learners[at] for at in np.nanargmax(scores, axis=1)],
             "score": (catalogue.sign * np.nanmax(scores, axis=1)).round(6),
             "lineage": list(nearest),

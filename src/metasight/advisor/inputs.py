@@ -6,15 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from metasight.errors import InputError, listing, unknown_name
-from metasight.learners.portfolio import PORTFOLIO
+from metasight.learners.portfolio import PORTFOLIO, portfolio_for
 from metasight.measures.describe import describe
 from metasight.measures.plan import measure_of
-from metasight.measures.registry import FAMILY_SETS, RELATIVE
+from metasight.measures.probe.scores import SCORES
+from metasight.measures.registry import FAMILY_SETS, PROBES, RELATIVE
 from metasight.table.prepare import Prepared
 
 # Beside the probes, these are all that earned their cost. The user's own measures are added.
 _SIZES = ("nr_inst", "nr_attr", "nr_class", "nr_cat", "freq_class.min", "freq_class.max")
-_PROBE_SUFFIXES = {"auc": "", "balanced_accuracy": "_balanced"}
+_PROBE_SUFFIXES = {
+    metric: suffix for suffix, score in SCORES.items() for metric in (score.metric, score.numeric)
+}
 
 
 def family_of(feature: str) -> str | None:
@@ -25,17 +28,21 @@ def family_of(feature: str) -> str | None:
         return None
 
 
-def choose_features(stored: Sequence[str], asked: Sequence[str] | None) -> list[str]:
+def choose_features(stored: Sequence[str], asked: Sequence[str] | None, metric: str) -> list[str]:
     """Names of features, of measures or of families. By default, the probes where stored."""
     families = {name: family_of(name) for name in stored}
     if asked is None:
         if "probe" not in families.values():
             return [name for name in stored if families[name]] or list(stored)
         ours = (*FAMILY_SETS["all"], None)
+        ending = _PROBE_SUFFIXES.get(metric)
         return [
             name
             for name, family in families.items()
-            if family == "probe" or name in _SIZES or family not in ours
+            if family == "probe"
+            or (family in PROBES and ending and name.endswith(ending))
+            or name in _SIZES
+            or family not in ours
         ]
     chosen: dict[str, None] = {}
     for wanted in [asked] if isinstance(asked, str) else asked:
@@ -70,7 +77,10 @@ def measure_features(
             summaries=[parts[1] for parts in wanted if len(parts) > 1],
             seed=seed,
             n_jobs=n_jobs,
-            progress=progress and (lambda done, total, name: progress(done, total, _step(name))),
+            progress=progress
+            and (
+                lambda done, total, name: progress(done, total, _step(name, str(table.task.kind)))
+            ),
         )
         values = found.values.to_dict() | values
         if reason := found.reasons.get("probe_width"):
@@ -80,9 +90,9 @@ def measure_features(
     return np.array([values.get(name, np.nan) for name in features], dtype=float), notes
 
 
-def _step(measure: str) -> str:
+def _step(measure: str, task: str) -> str:
     """In plain words."""
-    titles = {f"probe_{learner.probe}": learner.title for learner in PORTFOLIO.values()}
+    titles = {f"probe_{learner.probe}": learner.title for learner in portfolio_for(task).values()}
     title = titles.get("_".join(measure.split("_")[:2]))
     return f"a quick trial of: {title}" if title else "measuring the table"
 
@@ -106,9 +116,7 @@ class Layout:
         suffix = _PROBE_SUFFIXES.get(metric)
         sizes = ("nr_inst", "probe_width", "nr_class", "probe_effective_rows")
         return cls(
-            np.array(
-                [family_of(f) == "probe" and measure_of(f).bounds == (0, 1) for f in features]
-            ),
+            np.array([family_of(f) in PROBES and measure_of(f).bounds == (0, 1) for f in features]),
             np.array([position.get(f"probe_{probe}{suffix}", -1) for probe in probes]),
             np.array([position.get(name, -1) for name in sizes]),
         )

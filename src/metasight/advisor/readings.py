@@ -67,12 +67,12 @@ def _of_dates(table: Prepared) -> Iterator[Reading]:
     for name, role, days in zip(columns.names, columns.roles, columns.values.T, strict=True):
         unused = role == roles.DATE.name and name not in marking
         if unused and _is_related(days, table) and not has_steady_trend(days, training):
-            meaning = f"The classes shift along {name!r}. For new rows of the same period"
+            meaning = f"The target shifts along {name!r}. For new rows of the same period"
             yield Reading(name, "keep", meaning)
 
 
 def _is_related(values: np.ndarray, table: Prepared) -> bool:
     """By the classes in stretches of the column."""
     known = ~np.isnan(values)
-    squares, freedom = chi_squared(time_blocks(values[known], _STRETCHES), table.task.codes[known])
+    squares, freedom = chi_squared(time_blocks(values[known], _STRETCHES), table.task.strata[known])
     return bool(squares > freedom + _RELATED * np.sqrt(2 * freedom))

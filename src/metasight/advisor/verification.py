@@ -44,7 +44,7 @@ def run_top(
             progress(len(runs), wanted, name)
         runs[name] = cross_validate(table, find_learner(name), seed=seed)
         spent += summarise(runs[name].folds).get("seconds", 0)
-    return evaluation(runs, notes)
+    return evaluation(runs, str(table.task.kind), notes)
 
 
 def is_runnable(name: str) -> bool:

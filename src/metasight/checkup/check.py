@@ -74,14 +74,12 @@ def check(
             curve=points,
             outlook=curve.outlook(exam, points),
             subgroups=failing_subgroups(exam, ranked),
-            notes=(*exam.whole.notes, *_notes(exam, task)),
+            notes=(*exam.whole.notes, *_notes(exam)),
         )
 
 
-def _notes(exam: Exam, task: str | None) -> list[str]:
+def _notes(exam: Exam) -> list[str]:
     notes = []
-    if task is None and exam.whole.classes is None:
-        notes.append("The target is taken as a number. Use task (--task) to read it as classes.")
     if len(exam.table.features) < len(exam.whole.features):
         notes.append(f"Models learned from a sample of {len(exam.table.features):,} rows.")
     if len(exam.whole.features.names) > MOST_COLUMNS:

@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from metasight.checkup.trial import Trial
-from metasight.errors import unknown_name
 from metasight.measures.probe.folds import sampled
-from metasight.metrics import Metric, metrics_for
+from metasight.metrics import Metric, figure, metric_for
 from metasight.table import giveaway, roles
 from metasight.table.columns import Columns
-from metasight.table.prepare import for_folds
+from metasight.table.prepare import for_scoring
 from metasight.table.prepared import Prepared
 from metasight.table.schema import names_of
 from metasight.table.task import Task
@@ -40,11 +39,8 @@ class Exam:
 
     @classmethod
     def of(cls, given: Prepared, metric: str | None, seed: int, n_jobs: int | None) -> Exam:
-        whole = for_folds(given)
-        offered = {known.name: known for known in metrics_for(str(whole.task.kind))}
-        if metric is not None and metric not in offered:
-            raise unknown_name(f"{whole.task.kind} metric", metric, offered)
-        return cls(given, whole, offered[metric or next(iter(offered))], seed, n_jobs)
+        whole = for_scoring(given)
+        return cls(given, whole, metric_for(str(whole.task.kind), metric), seed, n_jobs)
 
     @cached_property
     def table(self) -> Prepared:
@@ -110,10 +106,7 @@ class Exam:
         return (score - lower) / (self.metric.perfect - self.guess)
 
     def worded(self, score: float) -> str:
-        bounded = math.isfinite(self.metric.bounds[1]) or score < 10
-        return (
-            f"{self.metric.title} {score:.3f}" if bounded else f"{self.metric.title} {score:,.4g}"
-        )
+        return f"{self.metric.title} {figure(score)}"
 
     def shuffled(self, **undone: None) -> Trial:
         """With these parts of the task ignored, as an ordinary cross-validation would."""

@@ -7,16 +7,14 @@ import numpy as np
 
 from metasight.compiled import kernel
 from metasight.measures.probe.boosting import Growth, Trees, boost, softmax
-from metasight.measures.probe.linear import principal_axes
+from metasight.measures.probe.linear import ridge
 
 # The settings in capitals without an underscore were chosen by `benchmarks/check_model.py`.
 LINEAR_SHARE = 0.75
 TOTAL_RATE = 2.0
 LEAF_RIDGE = 8.0
 MOST_PRODUCTS = 3
-PENALTY_SLACK = 0.5
 _LARGE_ROWS = 2_000
-_PENALTIES = np.logspace(2, -4, 13)
 _SLOPES = np.array([0, 0.5, 1, 1.5, 2.2, 3.3, 5, 8])
 # Enough to choose one slope, the cuts between bins, or a pair of columns.
 _JUDGED_ROWS = 4_000
@@ -49,11 +47,11 @@ class Model:
         targets = np.eye(classes)[y] if classes else y[:, None]
         shares = targets.mean(axis=0)
         targets = targets - shares
-        weights, left_out = _ridge(X, targets)
+        weights, left_out = ridge(X, targets)
         pairs = _telling_pairs(X[:_JUDGED_ROWS], (targets - left_out)[:_JUDGED_ROWS])
         if len(pairs):
             X = with_products(X, pairs)
-            weights, left_out = _ridge(X, targets)
+            weights, left_out = ridge(X, targets)
         offsets, scale = np.zeros(1), np.full(1, LINEAR_SHARE)
         if classes:
             # Half a row, so that a class which this fold lacks is unlikely rather than impossible.
@@ -111,25 +109,6 @@ def _growth(rows: int) -> Growth:
     total = TOTAL_RATE * max(1.0, (rows / _LARGE_ROWS) ** 0.3)
     fewest = int(np.clip(rows // 40, 2, 20))
     return Growth(rounds, total / rounds, levels, leaves, fewest, LEAF_RIDGE)
-
-
-def _ridge(X: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Weights at the best penalty, and each row's prediction from all the other rows."""
-    rows, X = len(X), X - X.mean(axis=0)
-    variances, axes = principal_axes(X)
-    rotated = X @ axes
-    moments = rotated.T @ targets / rows
-    shrink = 1 / (variances + _PENALTIES[:, None])
-    freedom = shrink @ variances / rows
-    fitted = (2 * shrink - shrink**2 * variances) @ (moments**2).sum(axis=1)
-    # Generalised cross-validation, which fails where the fit nearly passes through every row.
-    errors = ((targets**2).sum() / rows - fitted) / (1 - np.minimum(freedom, 0.7)) ** 2
-    errors[freedom >= 0.7] = np.inf
-    # The largest penalty that is nearly as good: weights that cancel would pass for importance.
-    best = shrink[(errors <= errors.min() * (1 + PENALTY_SLACK / np.sqrt(rows))).argmax()]
-    weights = best[:, None] * moments
-    leverage = np.minimum(rotated**2 @ best / rows, 0.99)[:, None]
-    return axes @ weights, (rotated @ weights - leverage * targets) / (1 - leverage)
 
 
 def likeliest_slope(scores: np.ndarray, offsets: np.ndarray, y: np.ndarray) -> float:

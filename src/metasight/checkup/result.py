@@ -7,7 +7,7 @@ import pandas as pd
 from metasight.checkup.finding import Finding
 from metasight.checkup.subgroups import Subgroup
 from metasight.errors import listing
-from metasight.metrics import title_of
+from metasight.metrics import figure, title_of
 lazy from metasight.report.pages import notebook_view
 
 
@@ -55,7 +55,7 @@ class Checkup:
             f"{it.kind} ({listing(it.columns, 3)})" if it.columns else it.kind
             for it in self.serious[:3]
         )
-        score = f"A quick model scores {self.metric_title} {self.score:,.3f} on held-out rows"
+        score = f"A quick model scores {self.metric_title} {figure(self.score)} on held-out rows"
         return (
             f"Do not trust a score on this table yet: {kinds}."
             if kinds

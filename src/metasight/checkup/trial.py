@@ -58,11 +58,7 @@ class Trial:
         """Empty where no fold has different targets on both of its sides."""
         task, y = self.table.task, self.y
         repeats = 2 if len(y) < _SMALL_ROWS and not self.brief else 1
-        splits = [
-            (train, test)
-            for train, test in task.splits(self.seed, repeats)
-            if len(train) and np.ptp(y[train] / 2) and np.ptp(y[test] / 2)
-        ]
+        splits = task.scorable_splits(self.seed, repeats)
         if self.brief and task.times is None:
             splits = splits[: self.needed_folds]
         return self.each(lambda split: self._fit(self._dealt(split[0]), split[1]), splits)

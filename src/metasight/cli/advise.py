@@ -9,6 +9,7 @@ from metasight.cli import options, output, reading
 from metasight.outputs import REPORT, check_output
 lazy from metasight.advisor.advice import Advice
 lazy from metasight.advisor.advisor import Advisor
+lazy from metasight.advisor.advisor import advise as advise_bundled
 lazy from metasight.report.pages import write_report
 
 _MOST_TABLE_ROWS = 15
@@ -18,6 +19,8 @@ _MOST_TABLE_ROWS = 15
 def advise(
     file: reading.File,
     target: options.Target = None,
+    task: options.Task = None,
+    metric: options.Metric = None,
     verify: Annotated[int, Option(min=0, metavar="K", help="Really run the top K learners.")] = 0,
     budget: Annotated[
         float | None, Option(metavar="SECONDS", help="Really run as many as fit in this time.")
@@ -35,27 +38,27 @@ def advise(
     *,
     overrides: reading.Overrides,
 ) -> None:
-    """Say which learner to try on a table, and what AUC to expect.
+    """Say which learner to try on a table, and what score to expect.
 
     Example: metasight advise loans.csv --target defaulted --verify 3
     """
 
     check_output(report, REPORT, inputs=[file, model])
-    advisor = Advisor.bundled() if model is None else Advisor.load(model)
+    advising = advise_bundled if model is None else Advisor.load(model).advise
     with output.waiting("Reading"):
         table = reading.table(file, target, overrides)
     assert table.y is not None
     output.notes(table.notes)
     options.allow_local_imports()
     with output.progress("Advising") as update:
-        advice = advisor.advise(
+        advice = advising(
             table.X,
             table.y,
+            task=task,
+            metric=metric,
             groups=group,
             time=time,
-            drop=options.names(drop, table.X.columns),
-            keep=options.names(keep, table.X.columns),
-            categorical=options.names(categorical, table.X.columns),
+            **options.columns(table.X, drop=drop, keep=keep, categorical=categorical),
             seed=seed,
             n_jobs=jobs,
             verify=verify,
@@ -123,4 +126,8 @@ _SHORT_NAMES = {
     "average_precision": "AP",
     "balanced_accuracy": "balanced",
     "log_loss": "log loss",
+    "r2": "R²",
+    "d2": "D²",
+    "rmse": "RMSE",
+    "mae": "MAE",
 }

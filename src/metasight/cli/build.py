@@ -17,12 +17,15 @@ def build(
     ],
     learners: Annotated[
         list[str] | None,
-        Option(metavar="A,B", help="Names or import paths of estimators. All ten by default."),
+        Option(
+            metavar="A,B", help="Names or import paths of estimators. The portfolio by default."
+        ),
     ] = None,
     families: Annotated[
         list[str] | None, Option(metavar="A,B", help="Of meta-features. All by default.")
     ] = None,
     target: options.Target = None,
+    task: options.Task = None,
     jobs: options.Jobs = -1,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run the tasks on this Dask scheduler.")
@@ -45,6 +48,7 @@ def build(
             learners=options.names(learners) or None,
             families=options.names(families) or "all",
             target=target,
+            task=task,
             seed=seed,
             n_jobs=jobs,
             scheduler=scheduler,

@@ -19,12 +19,8 @@ _MOST_TABLE_ROWS = 12
 def check(
     file: reading.File,
     target: options.Target = None,
-    task: Annotated[
-        str | None, Option(metavar="KIND", help="classification or regression; else it is found.")
-    ] = None,
-    metric: Annotated[
-        str | None, Option(metavar="NAME", help="Of the scores; else auc, or r2 for a number.")
-    ] = None,
+    task: options.Task = None,
+    metric: options.Metric = None,
     strict: Annotated[bool, Option("--strict", help="Exit with 1 on a serious finding.")] = False,
     group: options.Group = None,
     time: options.Time = None,
@@ -55,9 +51,7 @@ def check(
             metric=metric,
             groups=group,
             time=time,
-            drop=options.names(drop, table.X.columns),
-            keep=options.names(keep, table.X.columns),
-            categorical=options.names(categorical, table.X.columns),
+            **options.columns(table.X, drop=drop, keep=keep, categorical=categorical),
             seed=seed,
             n_jobs=jobs,
             progress=update,

@@ -27,7 +27,7 @@ _DOING = {
     "complexity": "measuring how the classes overlap",
     "itemset": "counting pairs of values",
     "missing": "counting missing cells",
-    "probe": "trying quick versions of the learners",
+    **dict.fromkeys(("probe", "probe-metrics"), "trying quick versions of the learners"),
     "bootstrap": "resampling for the intervals",
 }
 

@@ -60,7 +60,7 @@ def export(
 
     Example: metasight export base.db exported/
     """
-    if base != options.BUNDLED and same_file(base, folder):
+    if base not in options.BUNDLED_TASKS and same_file(base, folder):
         raise InputError(f"{folder} is the metabase being read. Export to another folder.")
     options.metabase(base).export(folder)
     _show_size(format, folder)

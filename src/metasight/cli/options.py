@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -18,6 +18,13 @@ Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seed of all folds and s
 Jobs = Annotated[int, Option(help="Cores to use; -1 is all.")]
 Target = Annotated[
     str | None, Option(metavar="COL", help="The column to predict.", rich_help_panel=_COLUMNS)
+]
+Task = Annotated[
+    str | None,
+    Option(metavar="KIND", help="classification or regression; else found from the target."),
+]
+Metric = Annotated[
+    str | None, Option(metavar="NAME", help="Such as log_loss or mae; auc or r2 unless given.")
 ]
 Drop = Annotated[
     list[str] | None, Option(metavar="COLS", help="Leave these out.", rich_help_panel=_COLUMNS)
@@ -40,18 +47,26 @@ Time = Annotated[
 ]
 
 BUNDLED = "bundled"
+BUNDLED_TASKS = {BUNDLED: "classification", f"{BUNDLED}-regression": "regression"}
 Base = Annotated[
-    str, Argument(metavar="BASE", help=f"A metabase file, an exported folder, or `{BUNDLED}`.")
+    str,
+    Argument(metavar="BASE", help=f"A file, an exported folder, or {' or '.join(BUNDLED_TASKS)}."),
 ]
 
 
 def metabase(given: str) -> MetaBase:
-    return MetaBase.bundled() if given == BUNDLED else MetaBase(given, create=False)
+    task = BUNDLED_TASKS.get(given)
+    return MetaBase.bundled(task) if task else MetaBase(given, create=False)
 
 
 def allow_local_imports() -> None:
     """Let a learner's import path name a module in the current folder."""
     sys.path.append(str(Path.cwd()))
+
+
+def columns(frame: Any, **lists: list[str] | None) -> dict[str, Any]:
+    """The options that list columns, as keywords."""
+    return {option: names(given, frame.columns) for option, given in lists.items()}
 
 
 def names(given: list[str] | None, known: Iterable[object] = ()) -> list[str]:

@@ -174,6 +174,8 @@ def _plain(value: Any) -> Any:
 
 def _cell(value: Any) -> str:
     if isinstance(value, float):
+        if 1_000 <= abs(value) < 1e9:
+            return f"{value:,.0f}"
         return f"{value:.3f}" if 0.001 <= abs(value) < 1e6 or value == 0 else f"{value:.3g}"
     return "" if value is None else _printable(str(value))
 

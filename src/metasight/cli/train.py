@@ -13,7 +13,7 @@ lazy from metasight.advisor.advisor import Advisor
 def train(
     base: options.Base,
     out: Annotated[Path, Option(metavar="M", help="The model file to write.")],
-    metric: Annotated[str | None, Option(help="A stored metric. AUC by default.")] = None,
+    metric: Annotated[str | None, Option(help="A stored metric. AUC or R² by default.")] = None,
     exclude: Annotated[
         list[str] | None, Option(metavar="A,B", help="Datasets or lineages to leave out.")
     ] = None,

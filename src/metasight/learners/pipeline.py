@@ -13,7 +13,7 @@ from metasight.errors import InputError
 from metasight.io.columns import as_frame, unique_names
 from metasight.learners.portfolio import find_learner
 from metasight.metrics import CLASSIFICATION, REGRESSION
-from metasight.table.encoding import Encoding
+from metasight.table.encoding import fit_encoding
 from metasight.table.labels import LabelMap, as_vector
 from metasight.table.prepare import prepare
 
@@ -34,17 +34,20 @@ def make_learner(
     seed     for every `random_state` that is left open
     groups, time, drop, keep, categorical   column names, as in `prepare`
     """
+    learner = find_learner(name)
+    columns = {"drop": drop, "keep": keep, "categorical": categorical}
     encoder = TableEncoder(
-        seed=seed, groups=groups, time=time, drop=drop, keep=keep, categorical=categorical
+        seed=seed, groups=groups, time=time, task=learner.task, native=learner.native, **columns
     )
-    return TablePipeline([("encode", encoder), ("model", find_learner(name).estimator(seed))])
+    return TablePipeline([("encode", encoder), ("model", learner.estimator(seed))])
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
     """A raw table to standardised numbers, by a schema and an encoding of the training rows.
 
     The options are those of `make_learner`. Encodings that use the target are cross-fitted, so
-    `fit_transform` differs from `fit` and then `transform`; without `y` they are left out.
+    `fit_transform` differs from `fit` and then `transform`; without `y` they are left out. `task`
+    is found from `y` unless given. With `native`, the result is a frame with categories and gaps.
     """
 
     def __init__(
@@ -56,7 +59,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         drop: Collection[str] = (),
         keep: Collection[str] = (),
         categorical: Collection[str] = (),
+        task: str | None = None,
+        native: bool = False,
     ) -> None:
+        self.task = task
+        self.native = native
         self.seed = seed
         self.groups = groups
         self.time = time
@@ -68,12 +75,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.fit_transform(X, y)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, **_: Any) -> np.ndarray:
+    def fit_transform(self, X: Any, y: Any = None, **_: Any) -> Any:
         options = self.get_params()
-        seed = options.pop("seed")
+        seed, native = options.pop("seed"), options.pop("native")
         table = prepare(X, y, **options).for_learners
         self.schema_, self.columns_ = table.schema, table.features.names
-        self.encoding_, encoded = Encoding.fit(table.features, table.task, seed)
+        self.encoding_, encoded = fit_encoding(table.features, table.task, seed, native=native)
         self._output_names = unique_names([o.name for o in self.encoding_.outputs(table.features)])
         self.n_features_in_ = len(table.schema.given_names)
         self.__dict__.pop("feature_names_in_", None)
@@ -88,7 +95,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             raise InputError("input_features is not equal to the names of the fitted columns.")
         return np.array(self._output_names, dtype=object)
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Any) -> Any:
         check_is_fitted(self)
         return self.encoding_.apply(self.schema_.read(X))
 

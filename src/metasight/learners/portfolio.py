@@ -1,86 +1,16 @@
-"""The ten learners. To add one, add a record to `PORTFOLIO`."""
+"""The learners that advice chooses from. To add one, add a record to its task's table."""
 
-import hashlib
-import inspect
-import re
-import sysconfig
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
-from importlib import import_module
-from types import ModuleType
+from dataclasses import replace
 from typing import Any
-
-lazy from sklearn.base import clone
 
 from metasight.errors import InputError, unknown_name
 from metasight.io.columns import unique_names
+from metasight.learners.learner import Learner, is_estimator
+from metasight.metrics import CLASSIFICATION, REGRESSION
 lazy from metasight.learners.pipeline import TablePipeline
 
-# Part of every score's key: raise it when the encoding, folds or metrics of plain tables change.
-PROTOCOL = 1
-
-
-@dataclass(frozen=True)
-class Learner:
-    """An estimator, by its import `path` and `settings` or as an `instance`.
-
-    `probe` names the stand-in in `measures/probe/` whose score is the advisor's first guess.
-    `with_probabilities` is the path of a subclass that adds them and changes nothing else; the
-    learner is then still ranked by its margins.
-    """
-
-    title: str
-    path: str
-    settings: dict[str, Any] = field(default_factory=dict)
-    probe: str | None = None
-    with_probabilities: str | None = None
-    instance: Any = None
-
-    @property
-    def definition(self) -> str:
-        """What a stored score is keyed by, beside the table and the seed."""
-        settings = ",".join(f"{name}={value!r}" for name, value in sorted(self.settings.items()))
-        if self not in PORTFOLIO.values():
-            # A user's estimator can change behind its import path.
-            settings = _digest(self.estimator(0))
-        return f"{self.path}({settings})@{PROTOCOL}"
-
-    def estimator(self, seed: int) -> Any:
-        if self.instance is not None:
-            return seeded(self.instance, seed)
-        path = self.with_probabilities or self.path
-        module, _, attribute = path.replace(":", ".").rpartition(".")
-        try:
-            found = getattr(import_module(module), attribute)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise InputError(f"Cannot import the learner {self.path!r}: {error}.") from None
-        # Checked before anything is called: a saved model can name any import path.
-        if not _is_estimator(found):
-            raise InputError(
-                f"{self.path!r} is not a scikit-learn estimator. Name its class, or a variable "
-                "that holds one with your settings."
-            )
-        try:
-            return seeded(found(**self.settings) if isinstance(found, type) else found, seed)
-        except TypeError as error:
-            raise InputError(
-                f"{self.path!r} cannot be made ({error}). Name a variable that holds one instead."
-            ) from None
-
-
-def seeded(estimator: Any, seed: int) -> Any:
-    """An unfitted copy in which every `random_state` that was left open is `seed`."""
-
-    unseeded = [
-        name
-        for name, value in estimator.get_params().items()
-        if name.endswith("random_state") and value is None
-    ]
-    return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
-
-
-PORTFOLIO = {
+_CLASSIFIERS = {
     "svm": Learner(
         "RBF support vector machine",
         "sklearn.svm.SVC",
@@ -110,35 +40,106 @@ PORTFOLIO = {
 }
 
 
-def _digest(estimator: Any) -> str:
-    """Of its settings and code. Any edit to the user's modules that define its parts counts."""
-    settings = sorted(estimator.get_params().items())
-    text = re.sub(r" at 0x[0-9a-fA-F]+", "", repr([estimator, *settings]))
-    parts = [estimator, *(value for _, value in settings)]
-    owners = [owner for part in parts for owner in (part, *type(part).__mro__)]
-    own = [] if type(estimator).__module__.startswith("sklearn.") else [type(estimator)]
-    sources: list[Any] = [*own, *dict.fromkeys(filter(_is_users, map(inspect.getmodule, owners)))]
-    for source in sources:
-        with suppress(OSError, TypeError):
-            text += inspect.getsource(source)
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
+def _boosted(title: str, probe: str = "hgb", **settings: Any) -> Learner:
+    # LightGBM's own limits for categories suit large tables only.
+    usual = {"verbose": -1, "n_jobs": 1, "min_data_per_group": 10, "max_cat_to_onehot": 8}
+    return Learner(title, "lightgbm.LGBMRegressor", usual | settings, probe, native=True)
 
 
-def _is_users(module: ModuleType | None) -> bool:
-    installed = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-    file = getattr(module, "__file__", None)
-    return file is not None and not file.startswith(installed)
+_SAMPLED: dict[str, Any] = {"subsample": 0.8, "subsample_freq": 1, "colsample_bytree": 0.7}
+_OWN = "metasight.learners.regressors"
+_REGRESSORS = {
+    "lgbm_reg": _boosted("LightGBM"),
+    "lgbm_shallow_reg": _boosted(
+        "LightGBM, shallow trees",
+        "nb",
+        n_estimators=150,
+        learning_rate=0.04,
+        num_leaves=5,
+        min_child_samples=8,
+        reg_lambda=3,
+        **_SAMPLED,
+    ),
+    "lgbm_deep_reg": _boosted(
+        "LightGBM, deep trees",
+        n_estimators=300,
+        learning_rate=0.05,
+        num_leaves=40,
+        min_child_samples=8,
+        reg_lambda=1,
+        **_SAMPLED,
+    ),
+    "lgbm_extra_reg": _boosted(
+        "LightGBM, random cuts",
+        n_estimators=300,
+        learning_rate=0.05,
+        num_leaves=12,
+        min_child_samples=4,
+        extra_trees=True,
+        **_SAMPLED,
+    ),
+    "rf_reg": Learner(
+        "Random forest",
+        "sklearn.ensemble.RandomForestRegressor",
+        {"n_estimators": 60, "max_features": 0.4, "min_samples_leaf": 4},
+        probe="rf",
+    ),
+    "et_reg": Learner(
+        "Extra trees",
+        "sklearn.ensemble.ExtraTreesRegressor",
+        {"n_estimators": 60, "max_features": 0.7, "min_samples_leaf": 2},
+        probe="et",
+    ),
+    "ridge_reg": Learner("Ridge regression", f"{_OWN}.RIDGE", probe="lr"),
+    "spline_reg": Learner("Additive splines", f"{_OWN}.SPLINES", probe="nb"),
+    "kernel_reg": Learner("Kernel ridge regression", f"{_OWN}.KERNEL", probe="svm"),
+    "svm_reg": Learner("RBF support vector machine", "sklearn.svm.SVR", {"epsilon": 0.2}, "svm"),
+    "mlp_reg": Learner(
+        "Multilayer perceptron",
+        "sklearn.neural_network.MLPRegressor",
+        {"alpha": 1.0, "learning_rate_init": 0.005, "max_iter": 80},
+        probe="mlp",
+    ),
+    "knn_reg": Learner(
+        "Nearest neighbours",
+        "sklearn.neighbors.KNeighborsRegressor",
+        {"n_neighbors": 10, "weights": "distance"},
+        probe="knn",
+    ),
+}
+PORTFOLIO = {
+    name: replace(learner, listed_for=task)
+    for task, learners in ((CLASSIFICATION, _CLASSIFIERS), (REGRESSION, _REGRESSORS))
+    for name, learner in learners.items()
+}
+
+
+def portfolio_for(task: str) -> dict[str, Learner]:
+    return {name: learner for name, learner in PORTFOLIO.items() if learner.listed_for == task}
+
+
+def serving(task: str, named: Mapping[str, Learner]) -> dict[str, Learner]:
+    """Those that suit the task. For a numeric target, `rf` stands for `rf_reg`."""
+    twins = {
+        name: PORTFOLIO.get(f"{name}_reg", learner)
+        if task == REGRESSION and learner is PORTFOLIO.get(name) and f"{name}_reg" not in named
+        else learner
+        for name, learner in named.items()
+    }
+    return {name: learner for name, learner in twins.items() if learner.task == task}
 
 
 def find_learner(given: Any) -> Learner:
     """A portfolio learner by name, or any estimator by import path or as an object."""
-    if _is_estimator(given):
+    if is_estimator(given):
         estimator = given() if isinstance(given, type) else given
+        native = False
         if isinstance(estimator, TablePipeline):
             # Scoring encodes the table itself.
-            estimator = estimator[-1]
+            native, estimator = estimator[0].native, estimator[-1]
         kind = type(estimator)
-        return Learner(kind.__name__, f"{kind.__module__}.{kind.__name__}", instance=estimator)
+        path = f"{kind.__module__}.{kind.__name__}"
+        return Learner(kind.__name__, path, native=native, instance=estimator)
     if isinstance(given, str) and given in PORTFOLIO:
         return PORTFOLIO[given]
     if isinstance(given, str) and ("." in given or ":" in given):
@@ -151,7 +152,7 @@ def find_learners(given: Any) -> dict[str, Learner]:
     if isinstance(given, Mapping):
         named = {str(name): find_learner(learner) for name, learner in given.items()}
     else:
-        single = isinstance(given, str) or _is_estimator(given)
+        single = isinstance(given, str) or is_estimator(given)
         listed = list(PORTFOLIO if given is None else [given] if single else given)
         named = {}
         for one in listed:
@@ -161,7 +162,3 @@ def find_learners(given: Any) -> dict[str, Learner]:
     if not named:
         raise InputError(f"No learner was named. Choose from: {', '.join(PORTFOLIO)}.")
     return named
-
-
-def _is_estimator(found: Any) -> bool:
-    return hasattr(found, "fit") and hasattr(found, "get_params")

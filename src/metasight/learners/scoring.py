@@ -14,9 +14,9 @@ lazy from threadpoolctl import threadpool_limits
 
 from metasight.errors import InputError
 from metasight.folds import FOLDS
-from metasight.learners.portfolio import Learner
-from metasight.metrics import CLASSIFICATION, metrics_for, positives
-from metasight.table.encoding import Encoding
+from metasight.learners.learner import Learner
+from metasight.metrics import metrics_for, positives
+from metasight.table.encoding import fit_encoding
 from metasight.table.prepare import Prepared
 
 # Windows counts a thread's time in steps of 16 ms, which is longer than many fits.
@@ -45,16 +45,11 @@ def summarise(folds: Mapping[str, Sequence[float | None]]) -> dict[str, float]:
 
 def cross_validate(table: Prepared, learner: Learner, *, seed: int, repeats: int = 1) -> Run:
     """Score a learner on one thread. An error of the learner itself is a failed run."""
-    y = table.task.codes
-    folds = [
-        (train, test)
-        for train, test in table.task.splits(seed, repeats)
-        if len(np.unique(y[train])) > 1 and len(np.unique(y[test])) > 1
-    ]
+    folds = table.task.scorable_splits(seed, repeats)
     if not folds:
         raise InputError(
-            "No fold has two classes on both sides, because the classes follow the groups or "
-            "the time. Use finer groups, or add rows."
+            "No fold has two classes or values on both sides, because the target follows the "
+            "groups or the time. Use finer groups, or add rows."
         )
     models = [learner.estimator(seed) for _ in folds]
     with (
@@ -91,20 +86,31 @@ def calibration_seconds() -> float:
 def _score_fold(
     learner: Learner, model: Any, table: Prepared, train: np.ndarray, test: np.ndarray, seed: int
 ) -> dict[str, float]:
-    y = table.task.codes
-    started = _clock()
-    encoding, encoded = Encoding.fit(table.features.rows(train), table.task.rows(train), seed)
+    y, features, started = table.y, table.features, _clock()
+    assert y is not None
+    encoding, encoded = fit_encoding(
+        features.rows(train), table.task.rows(train), seed, native=learner.native
+    )
     model.fit(encoded, y[train])
-    rows = encoding.apply(table.features.rows(test))
-    predictions = _predictions(model, rows, np.bincount(y), bool(learner.with_probabilities))
+    rows = encoding.apply(features.rows(test))
+    if table.classes is None:
+        predictions = {"numbers": _finite(np.ravel(model.predict(rows)))}
+    else:
+        predictions = _predictions(model, rows, np.bincount(y), bool(learner.with_probabilities))
     seconds = _clock() - started
     scores = {
-        metric.name: metric.score(y[test], predictions[metric.needs])
+        metric.name: metric.of_fold(y, test, predictions[metric.needs])
         if metric.needs in predictions
         else np.nan
-        for metric in metrics_for(CLASSIFICATION)
+        for metric in metrics_for(str(table.task.kind))
     }
     return scores | {"seconds": seconds}
+
+
+def _finite(output: np.ndarray) -> np.ndarray:
+    if not np.isfinite(output).all():
+        raise FloatingPointError("the learner's scores are not finite")
+    return output
 
 
 def _predictions(
@@ -113,11 +119,9 @@ def _predictions(
     """Each kind of prediction that the model can give, under the name by which metrics need it."""
 
     def per_class(output: np.ndarray, absent: float) -> np.ndarray:
-        if not np.isfinite(output).all():
-            raise FloatingPointError("the learner's scores are not finite")
         # A class that the training rows lack gets the lowest score everywhere.
         scores = np.full((len(rows), len(sizes)), absent, dtype=float)
-        scores[:, model.classes_] = output
+        scores[:, model.classes_] = _finite(output)
         return scores
 
     found = {}

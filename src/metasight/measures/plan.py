@@ -82,8 +82,11 @@ def settings_key(**settings: Any) -> str:
 
 def key_of(settings: Settings) -> str:
     plan = plan_for(settings)
-    used = sorted({name for step in plan.steps for name in step.needs})
-    used = [name for name in used if NODES[name].version]
+    needs = {name for step in plan.steps for name in step.needs}
+    if "probe_folds" in needs:
+        # Metabases of format 1 hold their probes under a key that names these two.
+        needs |= {"class_sizes", "rival_sizes"}
+    used = [name for name in sorted(needs) if NODES[name].version]
     options = asdict(settings) | dict.fromkeys(("families", "measures", "summaries"))
     versions = [(name, NODES[name].version) for name in used]
     versions += sorted((summary.name, summary.version) for summary in plan.summaries)

@@ -45,6 +45,7 @@ _FAMILIES = {
     ),
     "missing": "Columns that are empty throughout are left out first, and do not count.",
     "probe": "Cheap stand-ins for the learners. The advisor relies on them most.",
+    "probe-metrics": "The same stand-ins in further metrics, each for that metric's advisor.",
 }
 
 

@@ -45,7 +45,8 @@ from metasight.measures.streams import generator
 PAPER = ("general", "statistical", "info-theory", "concept", "model-based", "landmarking")
 PYMFE = (*PAPER, "clustering", "complexity", "itemset")
 RELATIVE = "relative"
-FAMILY_SETS = {"paper": PAPER, "pymfe": PYMFE, "all": (*PYMFE, RELATIVE, "missing", "probe")}
+PROBES = ("probe", "probe-metrics")
+FAMILY_SETS = {"paper": PAPER, "pymfe": PYMFE, "all": (*PYMFE, RELATIVE, "missing", *PROBES)}
 GIVEN = ("table", "settings", "seed", "rng", "make_rng", "n_jobs")
 
 Function = Callable[..., Any]

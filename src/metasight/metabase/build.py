@@ -9,14 +9,15 @@ from functools import partial
 from typing import Any
 
 from metasight.errors import InputError
-from metasight.learners.portfolio import Learner, find_learners
+from metasight.learners.learner import Learner
+from metasight.learners.portfolio import find_learners
 from metasight.metabase import tasks
 from metasight.metabase.database import to_json
 from metasight.metabase.limited import Limits, Stopped
 from metasight.metabase.sources import Source, find_sources
 from metasight.metabase.store import MetaBase
 from metasight.metabase.workers import KILLED, start_workers
-from metasight.metrics import CLASSIFICATION, metrics_for
+from metasight.metrics import metrics_for
 from metasight.table.fingerprint import fingerprint
 from metasight.table.prepare import Prepared, for_scoring, prepare
 
@@ -56,6 +57,7 @@ def build(
     learners: Iterable[str] | None = None,
     families: str | Collection[str] = "all",
     target: str | None = None,
+    task: str | None = None,
     seed: int = 0,
     n_jobs: int | None = -1,
     scheduler: str | None = None,
@@ -65,8 +67,10 @@ def build(
 ) -> Built:
     """Score and describe files, folders and `openml:ID`s, reusing all that `base` holds.
 
-    `learners` are portfolio names or import paths. The limits hold for each (table, learner)
-    task, in seconds and gigabytes. `scheduler` is the address of a Dask scheduler.
+    `learners` are portfolio names or import paths; each table gets those that suit its `task`,
+    which is found from its target unless it is given here or in the manifest. The limits hold
+    for each (table, learner) task, in seconds and gigabytes. `scheduler` is the address of a
+    Dask scheduler.
     """
     if not (time_limit > 0 and memory_limit > 0):
         raise InputError("The time and memory limits must be above zero.")
@@ -92,7 +96,9 @@ def build(
                 progress(at, len(sources), source.name)
             try:
                 read = source.read(target)
-                table = for_scoring(prepare(read.X, read.y).noting(*read.notes))
+                kind = source.listed.get("task", task)
+                table = for_scoring(prepare(read.X, read.y, task=kind).noting(*read.notes))
+                suited = ledger.suited(str(table.task.kind))
             except Exception as error:  # one table must not cost the others their night
                 cause = error if isinstance(error, InputError) else Stopped.by(error).message
                 ledger.built.fail(f"Left out {source.name}: {cause}")
@@ -100,13 +106,13 @@ def build(
             content = table.content_key()
             # A copy of a table waits for the original, and then reuses its results.
             collect(partial(_none_for, content, running))
-            for task in ledger.missing(source, table, content):
+            for job in ledger.missing(source, table, content, suited):
                 collect(lambda: len(running) < workers.capacity() * _TASKS_PER_WORKER)
-                running[workers.submit(task.work, task.limits)] = task
+                running[workers.submit(job.work, job.limits)] = job
         collect(lambda: not running)
         # Dask blames every task that a dying worker held. Alone, only the guilty one fails.
-        for task in suspects:
-            task.record(workers.result(workers.submit(task.work, task.limits)))
+        for job in suspects:
+            job.record(workers.result(workers.submit(job.work, job.limits)))
     return ledger.built
 
 
@@ -133,12 +139,23 @@ class _Ledger:
         for (earlier,) in self.database.query("SELECT seed FROM learners WHERE seed != ?", seed):
             raise InputError(f"{base.path} was built with seed {earlier}. Use that, or a new file.")
         self.database.put(
-            learners=[(name, learner.definition, seed) for name, learner in learners.items()],
-            families=[(family.name, family.key, to_json(family.outputs)) for family in families],
-            metrics=[(known.name, known.higher_is_better) for known in metrics_for(CLASSIFICATION)],
+            families=[(family.name, family.key, to_json(family.outputs)) for family in families]
         )
 
-    def missing(self, source: Source, table: Prepared, content: str) -> Iterator[_Task]:
+    def suited(self, task: str) -> list[str]:
+        """Enter the learners and metrics of a task, once a table has it."""
+        names = [name for name, learner in self.learners.items() if learner.task == task]
+        if not names:
+            raise InputError(f"Its task is {task}, and none of the learners is for that.")
+        self.database.put(
+            learners=[(name, self.definitions[name], self.seed) for name in names],
+            metrics=[(known.name, known.higher_is_better) for known in metrics_for(task)],
+        )
+        return names
+
+    def missing(
+        self, source: Source, table: Prepared, content: str, learners: list[str]
+    ) -> Iterator[_Task]:
         name = self._list(source, table, content)
         stored = self.database.query("SELECT settings FROM features WHERE content = ?", content)
         if families := [family for family in self.families if (family.key,) not in stored]:
@@ -148,7 +165,8 @@ class _Ledger:
                 replace(self.limits, seconds=self.limits.seconds + _EXTRA_MEASURING_SECONDS),
                 partial(self._record_features, name, content),
             )
-        for called, learner in self.learners.items():
+        for called in learners:
+            learner = self.learners[called]
             earlier = self.database.query(
                 "SELECT status, message FROM runs WHERE (content, definition, seed) = (?, ?, ?)",
                 *(content, self.definitions[called], self.seed),

@@ -18,7 +18,7 @@ from metasight.table.read import read_table, split_off_target
 
 MANIFEST = "manifest.csv"
 _OPENML = "openml:"
-_MANIFEST_TEXT = ("name", "lineage", "target")
+_MANIFEST_TEXT = ("name", "lineage", "target", "task")
 _MANIFEST_FLAGS = ("synthetic", "paper_eligible")
 _MANIFEST_COLUMNS = (
     *_MANIFEST_TEXT,

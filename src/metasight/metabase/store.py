@@ -13,8 +13,12 @@ from metasight.learners.scoring import summarise
 from metasight.metabase import importing
 from metasight.metabase.database import SCHEMA, Database
 from metasight.metabase.export import read_export, write_export
+from metasight.metrics import CLASSIFICATION, REGRESSION
 
-BUNDLED = Path(__file__).with_name("bundled")
+BUNDLED = {
+    CLASSIFICATION: Path(__file__).with_name("bundled"),
+    REGRESSION: Path(__file__).with_name("bundled_regression"),
+}
 
 _RUNS = """FROM datasets JOIN runs USING (content) JOIN learners USING (definition, seed)
     ORDER BY datasets.name, learners.name"""
@@ -33,9 +37,11 @@ class MetaBase:
         self.database = read_export(self.path) if self.path.is_dir() else Database(self.path)
 
     @classmethod
-    def bundled(cls) -> MetaBase:
-        """The metabase that ships with metasight. To extend it, `copy` it first."""
-        return cls(BUNDLED, create=False)
+    def bundled(cls, task: str = CLASSIFICATION) -> MetaBase:
+        """The task's metabase that ships with metasight. To extend it, `copy` it first."""
+        if task not in BUNDLED:
+            raise unknown_name("task", task, BUNDLED)
+        return cls(BUNDLED[task], create=False)
 
     def __repr__(self) -> str:
         return f"MetaBase({self.path.name!r}: {len(self._names())} datasets)"
@@ -75,8 +81,9 @@ class MetaBase:
 
     @property
     def main_metric(self) -> str:
-        """AUC, unless the metabase has only other metrics."""
-        return "auc" if "auc" in self.metrics else next(iter(self.metrics), "auc")
+        """AUC, else R², unless the metabase has only other metrics."""
+        stored = self.metrics
+        return next((name for name in ("auc", "r2", *stored) if name in stored), "auc")
 
     @property
     def scores(self) -> pd.DataFrame:

@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from metasight.learners.portfolio import Learner
+from metasight.learners.learner import Learner
 from metasight.learners.scoring import Run, calibration_seconds, cross_validate
 from metasight.measures import registry
 from metasight.measures.describe import describe
 from metasight.measures.plan import measure_of, output_names, settings_key
 from metasight.metabase.database import rounded, to_json
 from metasight.metabase.limited import Stopped
+from metasight.metrics import CLASSIFICATION, REGRESSION
 from metasight.table.prepare import Prepared
 
 SUMMARIES = ("min", "mean", "max", "sd")
 _REPEATS = 3
-_REPEATED_BELOW_ROWS = 1_000
+# A number tells more than a class, so its score settles on fewer rows.
+_REPEATED_BELOW_ROWS = {CLASSIFICATION: 1_000, REGRESSION: 250}
 _SCORE_DIGITS = 5
 _FEATURE_DIGITS = 7
 
@@ -71,7 +73,9 @@ def run_row(content: str, learner: Learner, seed: int, run: Run | Stopped) -> tu
 
 
 def _score(table: Prepared, learner: Learner, seed: int) -> Run:
-    repeated = len(table.columns) < _REPEATED_BELOW_ROWS and table.times is None
+    repeated = (
+        len(table.columns) < _REPEATED_BELOW_ROWS[str(table.task.kind)] and table.times is None
+    )
     run = cross_validate(table, learner, seed=seed, repeats=_REPEATS if repeated else 1)
     return replace(run, calibration=calibration_seconds())
 

@@ -3,8 +3,10 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from metasight import metrics
 from metasight.advisor.advice import Advice
 from metasight.learners.portfolio import PORTFOLIO
+from metasight.metrics import title_of
 from metasight.report.checkup import IMPORTANCE, plot_importance
 from metasight.report.parts import (
     ACCENT,
@@ -44,7 +46,7 @@ def page(advice: Advice) -> Page:
             "two main directions. The numbered ones are nearest in all 16.",
             [("A map of the known datasets with this table marked", plot_map(advice))],
             advice.similar.drop(columns=["lineage", "distance"])
-            .rename(columns={"score": metric})
+            .rename(columns={"score": title_of(advice.advisor.catalogue.metric)})
             .set_axis([f"{at}. {name}" for at, name in enumerate(advice.similar.index, 1)])
             .reset_index(names="dataset"),
         ),
@@ -82,7 +84,7 @@ def plot_learners(advice: Advice) -> Figure:
     axes.set(xlabel=advice.metric_title, ylim=(len(scores) - 0.5, -0.5))
     axes.locator_params(axis="x", nbins=4)
     figures = [
-        f"{score:.3f}" + (f" · {_duration(seconds)}" if np.isfinite(seconds) else "")
+        metrics.figure(score) + (f" · {_duration(seconds)}" if np.isfinite(seconds) else "")
         for score, seconds in scores[["score", "seconds"]].to_numpy()
     ]
     right = axes.secondary_yaxis("right")
@@ -109,9 +111,9 @@ def plot_map(advice: Advice) -> Figure:
     dots = axes.scatter(
         known[:, 0], known[:, 1], c=best, cmap="viridis_r", s=12, alpha=0.6, linewidths=0
     )
-    figure.colorbar(dots, label=f"best {advice.metric_title}", shrink=0.8).outline.set_visible(
-        False
-    )
+    figure.colorbar(
+        dots, label=f"best {title_of(catalogue.metric)}", shrink=0.8
+    ).outline.set_visible(False)
     near = known[[catalogue.datasets["dataset"].index(name) for name in advice.similar.index]]
     axes.scatter(near[:, 0], near[:, 1], s=34, facecolors="none", edgecolors=INK)
     # Neighbours overlap, so their numbers stand in a ring around the table.

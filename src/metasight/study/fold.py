@@ -15,7 +15,7 @@ from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
 from metasight.advisor.estimators import AbstractNet, MetaFeatureCleaner
-from metasight.learners.portfolio import seeded
+from metasight.learners.learner import seeded
 
 # scikit-learn's trees work in single precision, and their input check sums the matrix.
 _LARGEST = 1e30

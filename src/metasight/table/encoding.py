@@ -1,8 +1,10 @@
 """The numbers that learners and probes see: each role's encoders, then standard scaling."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from metasight.table.columns import Columns
 from metasight.table.encoders.calendar import Calendar
@@ -10,7 +12,7 @@ from metasight.table.encoders.levels import CommonIndicators, Indicators, Target
 from metasight.table.encoders.numbers import DrawnIn, Filled
 from metasight.table.encoders.training import Encoder, Output, Training
 from metasight.table.encoders.words import Words
-from metasight.table.roles import ROLES
+from metasight.table.roles import CATEGORY, ROLES
 from metasight.table.task import Task
 
 ENCODERS: dict[str, type[Encoder]] = {
@@ -76,6 +78,53 @@ class Encoding:
             for positions, encoder in self.steps
             for name, source, second in encoder.outputs(columns.select(positions))
         ] or [Output("constant", 0)]
+
+
+@dataclass(frozen=True)
+class NativeEncoding:
+    """For trees that take categories and gaps: the encoding's numbers, with the gaps put back."""
+
+    numbers: Encoding
+    levels: tuple[pd.Index, ...]
+    categories: list[int]
+    others: list[int]
+    gappy: list[tuple[int, int]]
+
+    @classmethod
+    def fit(cls, columns: Columns, task: Task, seed: int) -> tuple[NativeEncoding, pd.DataFrame]:
+        categories = [at for at, role in enumerate(columns.roles) if role == CATEGORY.name]
+        others = [at for at, role in enumerate(columns.roles) if role != CATEGORY.name]
+        rest = columns.select(others)
+        numbers, X = Encoding.fit(rest, task, seed)
+        # A filled number is the output that has its column's own name.
+        gappy = [
+            (at, output.source)
+            for at, output in enumerate(numbers.outputs(rest) if others else ())
+            if output.name == rest.names[output.source]
+        ]
+        known = tuple(pd.Index(columns.values[:, at]).dropna().unique() for at in categories)
+        fitted = cls(numbers, known, categories, others, gappy)
+        return fitted, fitted._framed(X, columns)
+
+    def apply(self, columns: Columns) -> pd.DataFrame:
+        return self._framed(self.numbers.apply(columns.select(self.others)), columns)
+
+    def outputs(self, columns: Columns) -> list[Output]:
+        found = self.numbers.outputs(columns.select(self.others))
+        return [*found, *(Output(columns.names[at], at) for at in self.categories)]
+
+    def _framed(self, X: np.ndarray, columns: Columns) -> pd.DataFrame:
+        for at, source in self.gappy:
+            X[np.isnan(columns.values[:, self.others[source]]), at] = np.nan
+        frame = pd.DataFrame(X)
+        for at, known in zip(self.categories, self.levels, strict=True):
+            codes = known.get_indexer(columns.values[:, at])
+            frame[frame.shape[1]] = pd.Categorical.from_codes(codes, range(max(len(known), 1)))
+        return frame
+
+
+def fit_encoding(columns: Columns, task: Task, seed: int, *, native: bool) -> tuple[Any, Any]:
+    return (NativeEncoding if native else Encoding).fit(columns, task, seed)
 
 
 def uses_target(columns: Columns) -> bool:

@@ -17,8 +17,9 @@ def fingerprint(table: Prepared) -> str:
         # The low 29 bits are rounded away, so that single-precision copies match too.
         rows += scrambled((as_bits(column) + np.uint64(1 << 28)) >> np.uint64(29))
     rows = scrambled(rows)
-    classes = np.zeros(len(table.classes or ()), dtype=np.uint64)
-    np.add.at(classes, table.task.codes, rows)
+    strata = table.task.strata
+    classes = np.zeros(strata.max() + 1, dtype=np.uint64)
+    np.add.at(classes, strata, rows)
     return f"{rows.sum():016x}-{scrambled(classes).sum():016x}"
 
 

@@ -22,7 +22,9 @@ from metasight.table.task import Task
 lazy from metasight.table.grouping import group_candidates, group_codes
 
 # R² on a fold of fewer than four rows means nothing.
-_FEWEST_NUMBERS = 4 * FOLDS
+FEWEST_NUMBERS = 4 * FOLDS
+# More numbered classes than this may well be ratings or counts.
+_FEW_CLASSES = 3
 
 
 def prepare(
@@ -55,33 +57,36 @@ def prepare(
 
 
 def for_scoring(table: Prepared) -> Prepared:
-    """The table as the learners are scored on it, or the reason that they cannot be."""
-    if table.task.kind == REGRESSION and table.y is not None:
-        raise InputError(
-            f"The target is continuous ({len(np.unique(table.y)):,} different numbers), and only "
-            "classes can be scored. Choose another target, or bin it into classes. If the numbers "
-            "are class codes, pass a categorical y (--text COL)."
-        )
-    return for_folds(table)
-
-
-def for_folds(table: Prepared) -> Prepared:
     """The table without classes too rare to cross-validate, or the reason it cannot be."""
     if (y := table.y) is None:
         raise InputError("There are no labels. Pass y, or name the target column.")
+    guessed = _task_note(table)
     if table.classes is not None:
         table = _without_rare_classes(table)
     elif y.min() == y.max():
         raise InputError("The target has one value only. Check that it is the right column.")
-    elif (count := len((table := table.for_learners).task.cases)) < _FEWEST_NUMBERS:
+    elif (count := len((table := table.for_learners).task.cases)) < FEWEST_NUMBERS:
         raise InputError(
-            f"The table has {count} distinct rows, and a numeric target needs {_FEWEST_NUMBERS}."
+            f"The table has {count} distinct rows, and a numeric target needs {FEWEST_NUMBERS}."
         )
     if table.groups is not None and (count := len(np.unique(table.groups))) < FOLDS:
         raise InputError(
             f"There are {count} groups, and {FOLDS} folds need at least {FOLDS}. Use finer groups."
         )
-    return table
+    return table.noting(guessed) if guessed else table
+
+
+def _task_note(table: Prepared) -> str | None:
+    """Where numbers could be classes or amounts, and the user did not say."""
+    labels = table.schema.labels
+    if table.request is None or table.request["task"] or not (labels and labels.numbered):
+        return None
+    if table.classes is None:
+        return "The target is taken as an amount. If it holds class codes, set task (--task)."
+    if len(table.classes) > _FEW_CLASSES:
+        count = len(table.classes)
+        return f"The target's {count} numbers are taken as classes. For amounts, set task (--task)."
+    return None
 
 
 def _without_rare_classes(table: Prepared) -> Prepared:
@@ -166,8 +171,7 @@ def _prepared(
     if set(schema.roles) != {roles.NUMBER.name}:
         table = _with_found_group(table)
     if not table.features.names:
-        also = ", and the target is continuous" if stated.kind == REGRESSION else ""
-        raise InputError(" ".join((f"No feature column is left{also}.", *table.notes)))
+        raise InputError(" ".join(("No feature column is left.", *table.notes)))
     return table
 
 

@@ -117,6 +117,8 @@ class Prepared:
                 digest.update(
                     repr((at, encoders, "words" in encoders and columns.levels[at])).encode()
                 )
+        if task.classes is None:
+            digest.update(str(task.kind).encode() * (task.y is not None))
         if task.units is not None:
             digest.update(task.splits(seed=0)[0][0].astype("<u8").tobytes())
         return digest.hexdigest()[:20]

@@ -66,8 +66,8 @@ def _without_being_told(contents: Contents, either_end: bool) -> tuple[Hashable,
     several = contents.targets if len(contents.targets) > 1 else _label_set(sample)
     if several:
         raise InputError(
-            f"It has {len(several)} targets ({listing(several, 3)}), and only single-label "
-            "classification is supported. Name one with target (--target) and drop the others."
+            f"It has {len(several)} targets ({listing(several, 3)}), and only one can be "
+            "predicted. Name one with target (--target) and drop the others."
         )
     advice = "Use target (--target) to choose another"
     if contents.targets:

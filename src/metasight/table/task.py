@@ -76,6 +76,19 @@ class Task:
         together = {"groups": self.groups, "times": self.times, "copies": self.copies}
         return folds.splits(self.strata, **together, folds=folds.FOLDS, seed=seed, repeats=repeats)
 
+    def scorable_splits(self, seed: int, repeats: int = 1) -> list[folds.Split]:
+        """Those that have something to learn, and for classes something to tell apart."""
+
+        def varies(rows: np.ndarray) -> bool:
+            assert self.y is not None
+            return len(rows) > 0 and self.y[rows].min() < self.y[rows].max()
+
+        return [
+            (train, test)
+            for train, test in self.splits(seed, repeats)
+            if varies(train) and (self.kind == REGRESSION or varies(test))
+        ]
+
     def effective_rows(self) -> float:
         """Rows of a balanced table of independent rows on which an AUC would be as precise."""
         y = self.codes if self.kind == CLASSIFICATION else self._halves

@@ -1,24 +1,26 @@
 """Probes: cheap stand-ins for the learners, cross-validated on a bounded sample.
 
 Unlike the landmarkers, they see what the learners see (encoded, scaled, shuffled rows) and are
-scored as the learners are, in AUC. To add one, add a line to `STAND_INS`.
+scored as the learners are. To add one, add a line to `STAND_INS`.
 """
 
 import math
 from collections.abc import Callable
 from functools import partial
 from inspect import Parameter, Signature
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from metasight.compiled import thread_map
 from metasight.folds import FOLDS
-from metasight.measures.probe import boosting, distance, forest, linear, perceptron
-from metasight.measures.probe.folds import Fold, draw_folds
+from metasight.measures.probe import boosting, distance, forest, linear, numeric, perceptron
+from metasight.measures.probe.folds import Fold, draw_folds, precise_rows
+from metasight.measures.probe.scores import OF_A_THIRD, SCORES, Outcome, Score
 from metasight.measures.registry import Qualified, Undefined, intermediate, measure
-from metasight.metrics import balanced_accuracy, hand_till_auc
-from metasight.table.prepare import Prepared
+from metasight.measures.shared.labels import NO_CLASSES
+from metasight.metrics import title_of
+from metasight.table.prepare import FEWEST_NUMBERS, Prepared
 
 # Each gives (test rows, classes) scores, or a stack of those from the parts of an ensemble.
 STAND_INS: dict[str, tuple[str, Callable[[Fold], np.ndarray]]] = {
@@ -37,15 +39,14 @@ STAND_INS: dict[str, tuple[str, Callable[[Fold], np.ndarray]]] = {
 probe = partial(measure, family="probe", bounds=(0, 1), cost="sample", source="Pfahringer 2000")
 
 
-class Outcome(NamedTuple):
-    auc: float
-    balanced_accuracy: float
-    part_auc: float
-
-
 @intermediate
-def probe_folds(table: Prepared, rival_sizes: np.ndarray, rng: np.random.Generator) -> Any:
-    if np.count_nonzero(rival_sizes >= FOLDS) < 2:
+def probe_folds(table: Prepared, y: np.ndarray, rng: np.random.Generator) -> Any:
+    if table.classes is None:
+        if len(y) < FEWEST_NUMBERS:
+            raise Undefined(f"A numeric target needs {FEWEST_NUMBERS} rows.")
+    elif len(table.classes) < 2:
+        raise Undefined("There is only one class.")
+    elif np.count_nonzero(np.bincount(y) >= FOLDS) < 2:
         raise Undefined(f"Fewer than two classes have {FOLDS} rows.")
     folds = draw_folds(table, rng)
     if not folds:
@@ -62,59 +63,66 @@ def probe_width(probe_folds: list[Fold]) -> int:
 
 
 @probe(bounds=(0, math.inf), grows=True, cost="n")
-def probe_effective_rows(table: Prepared, rival_sizes: np.ndarray) -> float:
-    """Rows of a balanced table on which an AUC would be as precise."""
-    return table.for_learners.task.effective_rows()
+def probe_effective_rows(table: Prepared, y: np.ndarray) -> float:
+    """Rows of a balanced table, or a normal target, on which a score would be as precise."""
+    if np.ptp(y / 2) == 0:
+        raise Undefined("The target has only one value.")
+    return precise_rows(table.for_learners.task)
 
 
 @probe(bounds=(-math.inf, math.inf))
 def probe_svm_gain(
     table: Prepared, probe_folds: list[Fold], probe_svm: float, n_jobs: int
 ) -> float:
-    """AUC that the SVM probe would gain from the rows it left out, by its learning curve."""
-    first = probe_folds[0]
+    """Score that the SVM probe would gain from the rows it left out, by its learning curve."""
+    first, stand_in, taken = probe_folds[0], distance.support_vectors, distance.svm_rows
+    if first.is_numeric:
+        stand_in, taken = numeric.kernel_ridge, numeric.kernel_rows
     offered = len(first.y) * len(table.columns) / len(first.sample.y)
-    if offered < 1.2 * distance.svm_rows(first):
+    if offered < 1.2 * taken(first):
         return 0.0
-    third = _outcome(partial(distance.support_vectors, share=1 / 3), probe_folds, n_jobs)
+    third = _outcome(partial(stand_in, share=1 / 3), probe_folds, n_jobs)
     # Each tripling of the rows is taken to gain half as much as the one before.
-    triplings = math.log(offered / distance.svm_rows(first), 3)
-    return (probe_svm - third.auc) * (1 - 0.5**triplings)
+    triplings = math.log(offered / taken(first), 3)
+    return (probe_svm - SCORES[""].of(third)) * (1 - 0.5**triplings)
 
 
 def _outcome(stand_in: Callable[[Fold], np.ndarray], folds: list[Fold], n_jobs: int) -> Outcome:
-    def score(fold: Fold) -> tuple[float, float, float]:
-        parts = stand_in(fold).reshape(-1, len(fold.truth), fold.classes)
-        scores = parts.mean(axis=0)
-        auc = hand_till_auc(fold.truth, scores)
-        of_parts = [hand_till_auc(fold.truth, part) for part in parts] if len(parts) > 1 else [auc]
-        balanced = balanced_accuracy(fold.truth, scores.argmax(axis=1))
-        return auc, balanced, sum(of_parts) / len(of_parts)
+    def predict(fold: Fold) -> tuple[Fold, np.ndarray]:
+        shape = (len(fold.truth),) if fold.is_numeric else (len(fold.truth), fold.classes)
+        return fold, stand_in(fold).reshape(-1, *shape)
 
     # Small folds hold the GIL for most of their time, and threads would only slow them.
-    worth_threads = folds[0].sample.X.size > 10_000
-    return Outcome(*np.mean(thread_map(score, folds, n_jobs if worth_threads else 1), axis=0))
+    return thread_map(predict, folds, n_jobs if folds[0].sample.X.size > 10_000 else 1)
 
 
 def _register(learner: str, title: str, stand_in: Callable[[Fold], np.ndarray]) -> None:
+    twin_title, twin = numeric.STAND_INS.get(learner, ("", None))
+
     def run(probe_folds: list[Fold], n_jobs: int) -> Outcome:
-        return _outcome(stand_in, probe_folds, n_jobs)
+        if not probe_folds[0].is_numeric:
+            return _outcome(stand_in, probe_folds, n_jobs)
+        if twin is None:
+            raise Undefined(NO_CLASSES)
+        return _outcome(twin, probe_folds, n_jobs)
 
     run.__name__ = source = f"probe_{learner}_outcome"
     # A long table has one fold, so threads cannot share out the folds.
     intermediate(run, side_by_side=True)
-    fields = {"": ("auc", "AUC"), "_balanced": ("balanced_accuracy", "Balanced accuracy")}
-    if stand_in in (forest.random_forest, forest.extra_trees):
-        fields["_few"] = ("part_auc", "AUC of a third")
-    for suffix, (field, meaning) in fields.items():
-        read = _reader(source, field)
-        read.__doc__ = f"{meaning} of {title}."
-        probe(read, name=f"probe_{learner}{suffix}")
+    is_forest = stand_in in (forest.random_forest, forest.extra_trees)
+    for suffix, score in (SCORES | {"_few": OF_A_THIRD} if is_forest else SCORES).items():
+        read = _reader(source, score)
+        read.__doc__ = f"{score.title} of {'a third of ' * score.of_parts}{title}."
+        if twin and score.numeric:
+            read.__doc__ += f" For a number, the {title_of(score.numeric)} of {twin_title}."
+        probe(read, name=f"probe_{learner}{suffix}", family=score.family)
 
 
-def _reader(source: str, field: str) -> Callable[[Outcome], float]:
+def _reader(source: str, score: Score) -> Callable[[Outcome], float]:
     def read(outcome: Outcome) -> float:
-        return getattr(outcome, field)
+        if outcome[0][0].is_numeric and not score.numeric:
+            raise Undefined(NO_CLASSES)
+        return score.of(outcome)
 
     # The registry finds a measure's inputs by the names of its parameters.
     read.__signature__ = Signature([Parameter(source, Parameter.POSITIONAL_ONLY)])  # type: ignore[attr-defined]

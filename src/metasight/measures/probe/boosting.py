@@ -33,12 +33,17 @@ class Trees(NamedTuple):
 
 def boosted_trees(fold: Fold) -> np.ndarray:
     levels, rounds = (64, 32) if len(fold.y) > _LARGE_ROWS else (32, 20)
-    counts = np.maximum(fold.sample.bins.max(axis=1).astype(np.uint16) + 1, levels)
-    rows = np.concatenate([bins.T * np.uint16(levels) // counts for bins in fold.binned])
+    rows = coarse_bins(fold, levels)
     prior = np.log(np.bincount(fold.y))
     scores = np.tile((prior - prior[0])[:, None], len(rows))
     boost(rows, fold.y, scores, Growth(rounds, _TOTAL_RATE / rounds, levels))
     return softmax(scores[:, len(fold.y) :], axis=0).T
+
+
+def coarse_bins(fold: Fold, levels: int) -> np.ndarray:
+    """The training rows above the test rows, in at most so many bins."""
+    counts = np.maximum(fold.sample.bins.max(axis=1).astype(np.uint16) + 1, levels)
+    return np.concatenate([bins.T * np.uint16(levels) // counts for bins in fold.binned])
 
 
 def boost(bins: np.ndarray, y: np.ndarray, scores: np.ndarray, growth: Growth) -> Trees:

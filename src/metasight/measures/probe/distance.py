@@ -34,7 +34,7 @@ def support_vectors(fold: Fold, share: float = 1) -> np.ndarray:
     bounds = np.append(0, np.cumsum(np.bincount(y)))
     members = [np.arange(start, end) for start, end in pairwise(bounds)]
     gamma = np.float32(1 / max(int(fold.scaled[0].any(axis=0).sum()), 1))
-    similarity, reach = _rbf(train, train, gamma), _rbf(train, test, gamma)
+    similarity, reach = rbf(train, train, gamma), rbf(train, test, gamma)
     votes, confidence = np.zeros((2, fold.classes, len(test)))
     for first, second in combinations(range(fold.classes), 2):
         pair = np.concatenate([members[first], members[second]])
@@ -59,7 +59,7 @@ def _squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return distances
 
 
-def _rbf(first: np.ndarray, second: np.ndarray, gamma: np.float32) -> np.ndarray:
+def rbf(first: np.ndarray, second: np.ndarray, gamma: np.float32) -> np.ndarray:
     powers = _squared_distances(first, second)
     powers *= -gamma
     # Stop short of subnormal numbers, which are slow.

@@ -1,6 +1,6 @@
 """The sample that the probes see, cut into folds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ from metasight.folds import FOLDS, by_first_appearance, rank_in_class, shuffled_
 from metasight.table.encoding import Encoding, uses_target
 from metasight.table.prepare import Prepared
 from metasight.table.roles import MOST_INDICATORS
+from metasight.table.task import Task
 
 # The probes take a second or two on this much, and most learning curves have flattened.
 MAX_ROWS = 50_000
@@ -23,6 +24,8 @@ _ENOUGH_TEST_ROWS = 1_600
 _SMALL_TABLE_ROWS = 800
 _SMALL_TABLE_CELLS = 50_000
 _MOST_REPEATS = 3
+# So many bands keep 97% of a normal target's variance.
+_BANDS = 10
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,11 @@ class Sample:
 
 @dataclass(frozen=True)
 class Fold:
-    """Training rows, in an order of which every head is a stratified sample, and test rows."""
+    """Training rows, in an order of which every head is a stratified sample, and test rows.
+
+    A numeric target has its training values, in standard units, in `numbers`. `y` is then their
+    bands, and `truth` is in the same units.
+    """
 
     sample: Sample
     train: np.ndarray
@@ -45,6 +52,11 @@ class Fold:
     y: np.ndarray
     truth: np.ndarray
     seed: int
+    numbers: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+    @property
+    def is_numeric(self) -> bool:
+        return len(self.numbers) > 0
 
     @property
     def classes(self) -> int:
@@ -70,7 +82,7 @@ class Fold:
         rows = max(rows, self.classes)
         if rows >= len(self.train):
             return self
-        return replace(self, train=self.train[:rows], y=self.y[:rows])
+        return replace(self, train=self.train[:rows], y=self.y[:rows], numbers=self.numbers[:rows])
 
 
 def draw_folds(table: Prepared, random: np.random.Generator) -> list[Fold]:
@@ -78,7 +90,7 @@ def draw_folds(table: Prepared, random: np.random.Generator) -> list[Fold]:
     table = sampled(table.for_learners, random)
     task, seed = table.task, int(random.integers(2**31))
     # Numbered by first appearance, so that class names change nothing.
-    y = by_first_appearance(task.codes)
+    y = _standardised(task) if task.classes is None else by_first_appearance(task.codes)
     shared = None if uses_target(table.features) else _encoded(table, y, None, seed)
     cells = len(y) * _width(table) if shared is None else shared.X.size
     cases = len(y) if task.copies is None else len(task.cases)
@@ -87,14 +99,30 @@ def draw_folds(table: Prepared, random: np.random.Generator) -> list[Fold]:
     )
     splits = task.splits(seed, repeats)
     if task.groups is None and task.times is None:
-        wanted = _folds_wanted(task.effective_rows())
+        wanted = _folds_wanted(np.sqrt(precise_rows(task) * task.effective_rows()))
         splits = splits[:wanted] if wanted < FOLDS else splits
     folds = (
-        _fold(shared or _encoded(table, y, train, seed), train, test, random)
+        (_numeric_fold if task.classes is None else _fold)(
+            shared or _encoded(table, y, train, seed), train, test, random
+        )
         for train, test in splits
         if len(train)
     )
     return [fold for fold in folds if fold is not None]
+
+
+def precise_rows(task: Task) -> float:
+    """The effective rows. R² rests on the few far values of a target that has them."""
+    if task.classes is not None:
+        return task.effective_rows()
+    kurtosis = float(np.mean(_standardised(task) ** 4))
+    return task.effective_rows() * 2 / max(kurtosis - 1, 2)
+
+
+def _standardised(task: Task) -> np.ndarray:
+    assert task.y is not None
+    y = task.y / max(np.abs(task.y).max(), np.finfo(float).tiny)
+    return (y - y.mean()) / (y.std() or 1)
 
 
 def tested_rows(table: Prepared) -> float:
@@ -128,7 +156,8 @@ def sampled(table: Prepared, random: np.random.Generator) -> Prepared:
     sizes = np.bincount(y)
     if sizes.sum() <= wanted and (sizes.min() >= FOLDS or table.classes is None):
         return table
-    quota = np.maximum(sizes * wanted // sizes.sum(), _FEWEST_PER_CLASS) * (sizes >= FOLDS)
+    kept = (sizes >= FOLDS) | (table.classes is None)
+    quota = np.maximum(sizes * wanted // sizes.sum(), _FEWEST_PER_CLASS) * kept
     return table.take(np.sort(within_quota(shuffled_rows(y, quota, random), y, quota)))
 
 
@@ -163,5 +192,43 @@ def _fold(
     truth = known.searchsorted(sample.y[test])
     if not len(truth) or truth.min() == truth.max():
         return None
+    return _dealt(sample, train, test, y, truth, random)
+
+
+def _numeric_fold(
+    sample: Sample, train: np.ndarray, test: np.ndarray, random: np.random.Generator
+) -> Fold | None:
+    train = random.permutation(train)
+    centre, spread = sample.y[train].mean(), sample.y[train].std()
+    if np.ptp(sample.y[train]) == 0:
+        return None
+    numbers = (sample.y - centre) / spread
+    fold = _dealt(sample, train, test, _bands(numbers[train]), numbers[test], random)
+    return replace(fold, numbers=numbers[fold.train])
+
+
+def _bands(numbers: np.ndarray) -> np.ndarray:
+    """Codes from Lloyd's steps, which give a far tail bands of its own."""
+    ordered = np.sort(numbers)
+    shares = (np.arange(_BANDS) + 0.5) / _BANDS
+    means = (
+        ordered[(shares * len(ordered)).astype(int)] * 3
+        + np.linspace(ordered[0], ordered[-1], _BANDS)
+    ) / 4
+    for _ in range(4):
+        codes = ((means[1:] + means[:-1]) / 2).searchsorted(numbers)
+        sizes = np.bincount(codes)
+        means = np.bincount(codes, numbers)[sizes > 0] / sizes[sizes > 0]
+    return (np.cumsum(sizes > 0) - 1)[codes]
+
+
+def _dealt(
+    sample: Sample,
+    train: np.ndarray,
+    test: np.ndarray,
+    y: np.ndarray,
+    truth: np.ndarray,
+    random: np.random.Generator,
+) -> Fold:
     order = np.argsort(rank_in_class(y) / np.bincount(y)[y], kind="stable")
     return Fold(sample, train[order], test, y[order], truth, int(random.integers(1, 2**31 - 1)))

@@ -35,7 +35,8 @@ def decision_tree(fold: Fold) -> np.ndarray:
 
 def _votes(fold: Fold, weights: np.ndarray, *, random_cuts: bool, tries: int = 0) -> np.ndarray:
     train, test = fold.binned
-    tries = tries or int(np.sqrt(len(train)))
+    # Regression forests try a third of the columns.
+    tries = tries or max(int(np.sqrt(len(train))), len(train) // 3 * fold.is_numeric)
     votes = np.zeros((len(weights), len(fold.test), fold.classes))
     for at, (trees, tally) in enumerate(zip(weights, votes, strict=True)):
         seed = (fold.seed + at * 7_654_321) % (_MODULUS - 1) + 1

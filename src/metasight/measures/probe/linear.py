@@ -1,4 +1,4 @@
-"""Stand-ins for naive Bayes, the linear discriminant and logistic regression."""
+"""Stand-ins for naive Bayes, the linear discriminant, and logistic and ridge regression."""
 
 import numpy as np
 
@@ -8,6 +8,9 @@ from metasight.measures.probe.folds import Fold
 from metasight.measures.shared import gaussian
 
 _LOGISTIC_STEPS = 24
+_PENALTIES = np.logspace(2, -4, 13)
+# About half the standard error of a mean squared error.
+_PENALTY_SLACK = 0.5
 
 
 def naive_bayes(fold: Fold) -> np.ndarray:
@@ -36,7 +39,7 @@ def logistic_regression(fold: Fold) -> np.ndarray:
     """C = 1, by Barzilai-Borwein steps on whitened columns, where a few go a long way."""
     train, test = fold.scaled
     rows, sizes = len(train), np.bincount(fold.y)
-    variances, axes = principal_axes(train.astype(float))
+    variances, axes = _principal_axes(train.astype(float))
     # Two classes share one weight vector in scikit-learn, which halves the penalty on it.
     penalty = (2 if fold.classes == 2 else 1) / rows
     scale = 1 / np.sqrt(variances / (4 * fold.classes) + penalty)
@@ -63,6 +66,25 @@ def logistic_regression(fold: Fold) -> np.ndarray:
     return softmax((test @ basis @ best[:, :-1].T + 2 * best[:, -1]).astype(float), axis=1)
 
 
+def ridge(X: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights at the best penalty, and each row's prediction from all the other rows."""
+    rows, X = len(X), X - X.mean(axis=0)
+    variances, axes = _principal_axes(X)
+    rotated = X @ axes
+    moments = rotated.T @ targets / rows
+    shrink = 1 / (variances + _PENALTIES[:, None])
+    freedom = shrink @ variances / rows
+    fitted = (2 * shrink - shrink**2 * variances) @ (moments**2).sum(axis=1)
+    # Generalised cross-validation, which fails where the fit nearly passes through every row.
+    errors = ((targets**2).sum() / rows - fitted) / (1 - np.minimum(freedom, 0.7)) ** 2
+    errors[freedom >= 0.7] = np.inf
+    # The largest penalty that is nearly as good: weights that cancel would pass for importance.
+    best = shrink[(errors <= errors.min() * (1 + _PENALTY_SLACK / np.sqrt(rows))).argmax()]
+    weights = best[:, None] * moments
+    leverage = np.minimum(rotated**2 @ best / rows, 0.99)[:, None]
+    return axes @ weights, (rotated @ weights - leverage * targets) / (1 - leverage)
+
+
 def _stacked(fold: Fold) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The training rows above the test rows, their classes, and the one fold of them."""
     points = frozen(np.concatenate(fold.scaled, dtype=float))
@@ -71,7 +93,7 @@ def _stacked(fold: Fold) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return points, codes, np.arange(len(points))[None] < len(fold.y)
 
 
-def principal_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _principal_axes(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Variances and directions of the non-null space, from the smaller Gram matrix."""
     wide = centred.shape[1] > len(centred)
     gram = centred @ centred.T if wide else centred.T @ centred
