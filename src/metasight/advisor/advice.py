@@ -77,7 +77,7 @@ class Alternative(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Advice:
-    """The expected result of 5-fold cross-validation with default settings; tuning may add to it.
+    """The expected result of 5-fold cross-validation without tuning, which may add to it.
 
     scores     by learner, best first: score, low and high (a 90% interval), and CPU seconds
     best       the learner to try: the first, or with `verify` the best of those measured

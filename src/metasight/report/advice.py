@@ -21,7 +21,7 @@ from metasight.report.parts import (
     styled,
 )
 
-_MOST_LEARNERS = 20
+_MOST_LEARNERS, _LONGEST_LABEL = 20, 34
 
 
 def page(advice: Advice) -> Page:
@@ -29,7 +29,7 @@ def page(advice: Advice) -> Page:
     sections = [
         Section(
             "Learners",
-            f"Expected {metric} in 5-fold cross-validation with default settings, its 90% "
+            f"Expected {metric} in 5-fold cross-validation without tuning, its 90% "
             "interval, and the CPU time of that run. Tuning may add to it. Blue learners are too "
             "close to tell apart.",
             [(f"Each learner's expected {metric} with its interval", plot_learners(advice))],
@@ -77,10 +77,7 @@ def plot_learners(advice: Advice) -> Figure:
         measured = advice.verified[advice.metric].reindex(scores.index)
         axes.scatter(measured, places, c=WARM, marker="x", zorder=4, label="measured")
         figure.legend(loc="outside upper right")
-    names = [
-        f"{PORTFOLIO[name].title} ({name})" if name in PORTFOLIO else name for name in scores.index
-    ]
-    axes.set_yticks(places, [shortened(name, 34) for name in names], color=INK, fontsize=9)
+    axes.set_yticks(places, [*map(_label, scores.index)], color=INK, fontsize=9)
     axes.set(xlabel=advice.metric_title, ylim=(len(scores) - 0.5, -0.5))
     axes.locator_params(axis="x", nbins=4)
     figures = [
@@ -136,6 +133,11 @@ def plot_map(advice: Advice) -> Figure:
     axes.set(xticks=[], yticks=[])
     axes.margins(0.12)
     return figure
+
+
+def _label(name: str) -> str:
+    titled = f"{PORTFOLIO[name].title} ({name})" if name in PORTFOLIO else name
+    return titled if len(titled) <= _LONGEST_LABEL else shortened(name, _LONGEST_LABEL)
 
 
 def _duration(seconds: float) -> str:

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Iterator
 
 from metasight.checkup.exam import Exam
 from metasight.checkup.finding import Finding
-from metasight.checkup.findings import dependence, leaks, order, rows, values
+from metasight.checkup.findings import dependence, leaks, order, partial_leaks, rows, values
 
 Finder = Callable[[Exam], Iterator[Finding]]
 
 # These fit no model unless they find something, so that `advise` can afford them.
 LEAKS: tuple[Finder, ...] = (
     leaks.whole_target,
-    leaks.filled_or_empty,
-    leaks.copy_for_some_rows,
-    leaks.part_of_a_class,
+    partial_leaks.filled_or_empty,
+    partial_leaks.copy_for_some_rows,
+    partial_leaks.part_of_a_class,
     leaks.formula,
     leaks.dates_of_collection,
     order.identifiers,
