@@ -58,7 +58,7 @@ class Fold:
     def is_numeric(self) -> bool:
         return len(self.numbers) > 0
 
-    @property
+    @cached_property
     def classes(self) -> int:
         return int(self.y.max()) + 1
 
