@@ -422,3 +422,12 @@ def test_a_rhythm_is_named():
     )
     low, high = map(float, found.groups())
     assert (low < 6 < high) != (low < 7 < high)
+
+
+def test_conditions_get_more_weights_where_classes_are_very_many():
+    rng, y = np.random.default_rng(0), np.arange(96) % 16
+    levels = (y[:, None] >> np.arange(4)) & 1
+    cases = np.repeat(levels, 6, axis=1) + rng.normal(0, 0.1, (96, 24))
+    model = events.EventClassifier(max_conditions=8).fit(cases[:64], y[:64])
+    assert 3 < np.mean([len(it.weights) for it in model.conditions_]) <= 6
+    assert model.score(cases[64:], y[64:]) > 0.9

@@ -7,8 +7,18 @@ from scipy.optimize import Bounds, minimize
 
 # Divided by the number of classes, since each class's weights rest on its share of the cases.
 _RIDGE = 4e-3
-# A condition has so many weights. With one class more, that is no limit: one of them can be 0.
-WEIGHTS = 3
+_FEWEST_WEIGHTS, _MOST_WEIGHTS, _WEIGHTS_PER_CLASS = 3, 8, 0.375
+
+
+def allowance(classes: int) -> float:
+    """The weights of an average condition. Three cannot tell dozens of classes apart."""
+    return min(max(_FEWEST_WEIGHTS, _WEIGHTS_PER_CLASS * classes), _MOST_WEIGHTS)
+
+
+def _served(classes: int) -> int:
+    """With one class more than the allowance, it is no limit: one weight can be 0."""
+    most = round(allowance(classes))
+    return most if classes > most + 1 else classes
 
 
 @dataclass(frozen=True)
@@ -23,9 +33,9 @@ class Fit:
     def gains(self, truth: np.ndarray) -> np.ndarray:
         """The fall in loss that a Newton step promises for each row of `truth` (float32), in the
         few classes that it serves best."""
-        gains = self._by_class(truth)
-        if gains.shape[1] > WEIGHTS + 1:
-            gains = np.partition(gains, -WEIGHTS, axis=1)[:, -WEIGHTS:]
+        gains = self.by_class(truth)
+        if (most := _served(gains.shape[1])) < gains.shape[1]:
+            gains = np.partition(gains, -most, axis=1)[:, -most:]
         return gains.sum(axis=1)
 
     def resampled(self, counts: np.ndarray) -> Fit:
@@ -36,14 +46,22 @@ class Fit:
 
     def served(self, truth: np.ndarray) -> np.ndarray:
         """Whether one condition is to have a weight for each class."""
-        gains = self._by_class(truth[None].astype(np.float32))[0]
-        return (np.argsort(np.argsort(-gains)) < WEIGHTS) | (len(gains) <= WEIGHTS + 1)
+        gains = self.by_class(truth[None].astype(np.float32))[0]
+        return np.argsort(np.argsort(-gains)) < _served(len(gains))
 
-    def _by_class(self, truth: np.ndarray) -> np.ndarray:
-        slope, bend = truth @ self.residuals, truth @ self.curvature
+    def by_class(self, truth: np.ndarray) -> np.ndarray:
+        """What each weight, by (condition, class), would gain if it were free to move."""
+        return (truth @ self.residuals) ** 2 / self._bend(truth) / 2
+
+    def worth(self, truth: np.ndarray) -> np.ndarray:
+        """What it would cost to set each weight to 0. `truth` is that of the fitted conditions."""
+        return self.weights[1:] ** 2 * self._bend(truth) / 2
+
+    def _bend(self, truth: np.ndarray) -> np.ndarray:
+        bend = truth @ self.curvature
         # The intercept moves too, which centres the condition.
         bend *= 1 - bend / np.maximum(self.curvature.sum(axis=0), 1e-12)
-        return slope**2 / (np.maximum(bend, 0) + _RIDGE / slope.shape[1]) / 2
+        return np.maximum(bend, 0) + _RIDGE / bend.shape[1]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from metasight.events.conditions.counting import count_inside
 from metasight.events.conditions.logistic import Fit
 from metasight.events.kinds.registry import BAND, LEAD, POSITION, TIME, Events, Kind
 
-_ROUNDS, _VARIANTS = 3, 48
+_ROUNDS, _VARIANTS = 5, 48
 # A range must add this much to the gain to be worth reading.
 _COST_OF_A_RANGE = 0.98
 

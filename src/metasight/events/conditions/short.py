@@ -10,7 +10,7 @@ import numpy as np
 
 from metasight.events.conditions.condition import ConditionTable
 from metasight.events.conditions.copies import BOLD, with_copies
-from metasight.events.conditions.logistic import WEIGHTS, Fit, Problem
+from metasight.events.conditions.logistic import Fit, Problem, allowance
 from metasight.events.conditions.plainness import of_conditions, of_count, of_space
 from metasight.events.conditions.plan import Plan
 from metasight.events.conditions.refining import Box, refine
@@ -28,10 +28,10 @@ from metasight.events.spaces import events_of
 from metasight.io.series.rates import thinned
 from metasight.io.series.seriesset import SeriesSet
 
-_CASES, _MOST_CASES, _MOST_FRAMES, _FEWEST_CASES = 1_200, 3_000, 600_000, 200
+_CASES, _MOST_CASES, _MOST_FRAMES, _FEWEST_CASES = 3_000, 3_000, 1_200_000, 200
 _POOL, _RIVALS = 2_500, 4
 _SHORTLIST, _SWEEPS = 2, 1
-_LEAST_GAIN = 0.002
+_LEAST_GAIN = 0.0005
 _LASSO = 0.01
 # How much more a real case counts than a copy, and how much the copies' labels are sharpened.
 _REAL, _SHARPEN = 4.0, 1.5
@@ -42,6 +42,7 @@ _RESAMPLES, _CONTENDERS, _VOTED = 20, 24, 0.5
 # Conditions of one channel and kind are twins if they agree on this share of the examples.
 _TWINS = 0.9
 _STEPS = 12
+_EXCHANGES = 4
 # How much plainness counts.
 _POWER = 2
 
@@ -68,7 +69,7 @@ def fit_short(
     problem = Problem(targets / importance[:, None], importance * real / (importance @ real))
     boxes, truth, fit = shortlisted(plan, examples, origins, problem, limit, rng, n_jobs)
     weights = problem.sparse_fit(truth, fit.weights, _LASSO / len(class_weights)).weights
-    weights = _fewest(problem, truth, weights)
+    weights = _exchanged(problem, truth, _fewest(problem, truth, weights))
     if data.groups is not None:
         weights = _tempered(weights, truth[:, : len(sample)], accuracy)
     if len(class_weights) == 2:
@@ -133,13 +134,37 @@ def short_scorer(
 
 
 def _fewest(problem: Problem, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """With the weights that matter least dropped, until the conditions have `WEIGHTS` each."""
-    while (count := np.count_nonzero(weights[1:])) > (most := WEIGHTS * weights[1:].any(1).sum()):
+    """With the weights that matter least dropped, until the rest are within the budget."""
+    while (count := np.count_nonzero(weights[1:])) > (most := _budget(weights)):
         sway = np.abs(weights[1:]) * truth.std(axis=1)[:, None]
-        rank = np.argsort(np.argsort(-sway, axis=None)).reshape(sway.shape)
-        free = np.vstack([np.ones(problem.outputs, bool), rank < max(most, 0.7 * count)])
-        weights = problem.fit(truth, weights, free, steps=40).weights
+        weights = problem.fit(truth, weights, _freed(sway, max(most, 0.7 * count)), 40).weights
     return weights
+
+
+def _exchanged(problem: Problem, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Let promising weights in and the least useful out, since pruning alone never looks back."""
+    if problem.outputs <= allowance(problem.outputs) + 1:
+        return weights
+    most, single = _budget(weights), truth.astype(np.float32)
+    best = fit = problem.fit(truth, weights, np.insert(weights[1:] != 0, 0, True, axis=0), 30)
+    for extra in np.geomspace(0.5, 0.05, _EXCHANGES):
+        promise = np.where(fit.weights[1:] != 0, np.inf, fit.by_class(single))
+        fit = problem.fit(truth, fit.weights, _freed(promise, int(most * (1 + extra)) + 1), 20)
+        for count in (int(most * (1 + extra / 2)), most):
+            fit = problem.fit(truth, fit.weights, _freed(fit.worth(single), count), 20)
+        best = min(best, fit, key=lambda it: it.loss)
+    # A condition that lost all its weights takes its share of the budget with it.
+    return _fewest(problem, truth, best.weights)
+
+
+def _budget(weights: np.ndarray) -> int:
+    return int(allowance(weights.shape[1]) * weights[1:].any(axis=1).sum())
+
+
+def _freed(merit: np.ndarray, count: float) -> np.ndarray:
+    """Marks the intercept, and the `count` weights of highest merit."""
+    rank = np.argsort(np.argsort(-merit, axis=None)).reshape(merit.shape)
+    return np.insert(rank < count, 0, True, axis=0)
 
 
 def _tempered(weights: np.ndarray, truth: np.ndarray, accuracy: float) -> np.ndarray:
