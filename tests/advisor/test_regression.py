@@ -41,7 +41,7 @@ def test_the_advice_is_near_what_its_first_picks_measure(shape):
     y = TARGETS[shape](y, np.random.default_rng(0))
     advice = ms.advise(X, y, task="regression", verify=2)
     assert (advice.task, advice.metric, advice.beats_chance) == ("regression", "r2", True)
-    both = advice.verified.join(advice.scores, rsuffix="_")
+    both = advice.verified[["r2"]].join(advice.scores)
     assert both["r2"].iloc[0] == pytest.approx(both["score"].iloc[0], abs=0.06)
     assert both["r2"].between(both["low"], both["high"]).all()
 

@@ -190,7 +190,7 @@ def test_an_identifier_in_the_last_column_is_no_target():
 
 def test_several_labels_per_row_are_refused_unless_one_is_chosen():
     labels = {f"label_{at}": rng.integers(2, size=40) for at in range(3)}
-    with pytest.raises(InputError, match=r"3 targets.*single-label"):
+    with pytest.raises(InputError, match=r"3 targets.*only one can be predicted"):
         table(x=REAL, **labels)
     assert table("label_1", x=REAL, **labels).y.name == "label_1"
     one_hot = {f"class_{at}": (np.arange(40) % 3 == at) + 0 for at in range(3)}
