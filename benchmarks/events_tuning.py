@@ -5,6 +5,7 @@ Usage: python benchmarks/events_tuning.py PART FOLDER [--seeds 1] [--only A B] [
 cases     accuracy of EventClassifier, on a folder of UCR and UEA sets
 short     the same for the short model on one fold, with the share of conditions that have a twin
           under another seed
+halves    the short model, from half of a training split, on the other half and varied copies of it
 few       the same for a ridge on EventTransformer(n_conditions=64)
 amounts   RMSE of EventRegressor over that of the mean, on a folder of TSER sets
 timeline  wrong rows (or RMSE over that of the mean), on the folder of events_recordings.py
@@ -32,6 +33,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from metasight import events
 from metasight.events.choice import estimator_for
+from metasight.events.conditions.copies import MILD, with_copies
 from metasight.events.estimator import quietly
 from metasight.io.series.read import read_any
 
@@ -104,6 +106,17 @@ def short_loss(data, parameters, seed):
     return np.mean(losses), twinned(models, data.X[test])
 
 
+def halves_loss(data, parameters, seed):
+    folds = StratifiedKFold(2, shuffle=True, random_state=seed).split(data.y, data.y)
+    rng, (train, test) = np.random.default_rng(seed), next(folds)
+    train, test = rng.permutation(train)[:200], rng.permutation(test)[:500]
+    codes = np.unique(data.y[test], return_inverse=True)[1]
+    varied, originals = with_copies(data.X[test], codes, 600 - len(test), MILD, rng)
+    settings = {"max_conditions": short_limit(data.y), "random_state": seed} | parameters
+    model = events.EventClassifier(**settings).fit(data.X[train], data.y[train])
+    return 1 - model.score(varied, data.y[test][originals])
+
+
 def few_loss(data, parameters, seed):
     truth, predicted, _ = held_out(lambda: on_conditions(64, seed, **parameters), data, seed)
     return np.mean(predicted != truth)
@@ -143,6 +156,7 @@ def compare(setting, results, defaults):
 PARTS = {
     "cases": (case_tasks, case_loss),
     "short": (training_sets, short_loss),
+    "halves": (training_sets, halves_loss),
     "few": (training_sets, few_loss),
     "amounts": (training_sets, case_loss),
     "timeline": (timeline_tasks, timeline_loss),
