@@ -129,6 +129,11 @@ def rank_in_class(y: np.ndarray) -> np.ndarray:
     return rank
 
 
+def stratified_order(y: np.ndarray) -> np.ndarray:
+    """An order of the rows of which every head has the classes in their shares."""
+    return np.argsort(rank_in_class(y) / np.bincount(y)[y], kind="stable")
+
+
 def within_quota(rows: np.ndarray, y: np.ndarray, quota: np.ndarray) -> np.ndarray:
     """Of these rows, in their order, the first `quota` of each class."""
     classes = y[rows]

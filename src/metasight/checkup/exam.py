@@ -58,9 +58,13 @@ class Exam:
         return self._without.setdefault(frozenset(names), self.trial.of(self.table.without(names)))
 
     @cached_property
+    def screened_rows(self) -> np.ndarray:
+        return giveaway.screened_rows(self.whole.task)
+
+    @cached_property
     def screened(self) -> tuple[Columns, Task, np.ndarray]:
         """A few thousand rows without copies, their task, and their order in each column."""
-        rows = giveaway.screened_rows(self.whole.task)
+        rows = self.screened_rows
         plain = [at for at, role in enumerate(self.whole.features.roles) if role != roles.TEXT.name]
         columns = self.whole.features.rows(rows).select(plain)
         return columns, self.whole.task.rows(rows), giveaway.sorted_rows(columns)

@@ -11,7 +11,7 @@ import numpy as np
 
 from metasight.checkup.model import Model
 from metasight.compiled import thread_map
-from metasight.folds import FOLDS, rank_in_class
+from metasight.folds import FOLDS, stratified_order
 from metasight.metrics import Metric, positives
 from metasight.table.encoding import Encoding, uses_target
 from metasight.table.prepared import Prepared
@@ -151,8 +151,7 @@ class Trial:
 
     def _dealt(self, train: np.ndarray) -> np.ndarray:
         train = np.random.default_rng(self.seed).permutation(train)
-        strata = self.table.task.strata[train]
-        return train[np.argsort(rank_in_class(strata) / np.bincount(strata)[strata], kind="stable")]
+        return train[stratified_order(self.table.task.strata[train])]
 
     def _fit(self, train: np.ndarray, test: np.ndarray) -> Fit:
         columns, task = self.table.features, self.table.task

@@ -44,10 +44,8 @@ def evaluate(
     The result has each metric's mean over the folds, `status`, and the CPU `seconds` of all
     five. A learner that raises gets NaN, and its error is in `.notes`.
     """
-    named, columns = (
-        find_learners(learners),
-        {"drop": drop, "keep": keep, "categorical": categorical},
-    )
+    named = find_learners(learners)
+    columns = {"drop": drop, "keep": keep, "categorical": categorical}
     table = for_scoring(prepare(X, y, task=task, groups=groups, time=time, **columns))
     kind = str(table.task.kind)
     chosen = serving(kind, named)

@@ -4,6 +4,7 @@ import numpy as np
 
 from metasight.folds import shuffled_rows, within_quota
 from metasight.table.columns import Columns
+from metasight.table.roles import NUMBER
 from metasight.table.task import Task
 
 _MOST_ROWS = 3_000
@@ -48,6 +49,12 @@ def unexplained(columns: Columns, task: Task, order: np.ndarray | None = None) -
     labels = task.codes[order]
     changes = (labels[:, 1:] != labels[:, :-1]).sum(axis=1)
     return np.maximum(changes - np.maximum(joints, len(shares) - 1), 0) / expected
+
+
+def unexplained_by(numbers: np.ndarray, task: Task) -> float:
+    """The same for one array of numbers that is no column of the table."""
+    column = Columns(("",), numbers.astype(float)[:, None], (None,), (NUMBER.name,))
+    return float(unexplained(column, task)[0])
 
 
 def gives_away(columns: Columns, task: Task, most: float) -> np.ndarray:

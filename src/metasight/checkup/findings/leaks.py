@@ -1,7 +1,6 @@
 """Columns that hold the answer, alone or in pairs."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,9 +10,8 @@ from metasight.checkup.finding import Finding
 from metasight.errors import listing
 from metasight.metrics import CLASSIFICATION, REGRESSION
 from metasight.table import roles
-from metasight.table.columns import Columns
 from metasight.table.encoders.calendar import collection_dates
-from metasight.table.giveaway import unexplained
+from metasight.table.giveaway import unexplained_by
 from metasight.table.task import Task
 
 # These bounds were set on the choosing half of `benchmarks/check_leaks.py`. Per kind of target,
@@ -83,8 +81,7 @@ def formula(exam: Exam) -> Iterator[Finding]:
         rows = np.flatnonzero(np.isfinite(result))
         if np.isinf(result).mean() > most:
             continue
-        joined = replace(columns.select([numeric[one]]), values=result[rows, None])
-        if (left := unexplained(joined, task.rows(rows))[0]) < best[0]:
+        if (left := unexplained_by(result[rows], task.rows(rows))) < best[0]:
             best = (left, sign, (columns.names[numeric[one]], columns.names[numeric[other]]))
     left, sign, names = best
     if sign:
@@ -124,9 +121,8 @@ def _is_banded(values: np.ndarray, task: Task) -> bool:
     codes = np.unique(values, return_inverse=True)[1]
     if codes.max() >= len(codes) / FEWEST_ROWS * 2:
         return False
-    target = Columns(("",), task.y[:, None], (None,), (roles.NUMBER.name,))
     bands = Task(CLASSIFICATION, codes, tuple(map(str, range(codes.max() + 1))))
-    return bool(unexplained(target, bands)[0] <= 2 * EXACT[CLASSIFICATION])
+    return unexplained_by(task.y, bands) <= 2 * EXACT[CLASSIFICATION]
 
 
 def _is_rescaled(values: np.ndarray, task: Task) -> bool:

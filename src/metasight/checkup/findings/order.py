@@ -9,15 +9,14 @@ from metasight.checkup.exam import Exam
 from metasight.checkup.finding import Finding
 from metasight.table import roles
 from metasight.table.column_types import fit_type
-from metasight.table.columns import Columns
-from metasight.table.giveaway import screened_rows, unexplained
+from metasight.table.giveaway import unexplained_by
 
 # Sorted by the target, or in long runs of it. Rows that are merely alike in pairs leave more.
 _MOST_UNEXPLAINED = 0.3
 
 
 def identifiers(exam: Exam) -> Iterator[Finding]:
-    schema, positions = exam.whole.schema, exam.whole.positions[screened_rows(exam.whole.task)]
+    schema, positions = exam.whole.schema, exam.whole.positions[exam.screened_rows]
     for name in (*schema.having(roles.ROW_NUMBER.name), *schema.having(roles.IDENTIFIER.name)):
         cells = exam.cells(name)
         if cells is not None and any(_follows(exam, key) for key in _keys(cells.iloc[positions])):
@@ -44,7 +43,7 @@ def row_order(exam: Exam) -> Iterator[Finding]:
 
 
 def sorted_by_target(exam: Exam) -> bool:
-    return _follows(exam, screened_rows(exam.whole.task))
+    return _follows(exam, exam.screened_rows)
 
 
 def _keys(cells: pd.Series) -> list[np.ndarray]:
@@ -58,5 +57,4 @@ def _keys(cells: pd.Series) -> list[np.ndarray]:
 
 
 def _follows(exam: Exam, key: np.ndarray) -> bool:
-    column = Columns(("",), key.astype(float)[:, None], (None,), (roles.NUMBER.name,))
-    return bool(unexplained(column, exam.screened[1])[0] <= _MOST_UNEXPLAINED)
+    return unexplained_by(key, exam.screened[1]) <= _MOST_UNEXPLAINED

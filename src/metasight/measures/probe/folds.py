@@ -5,7 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from metasight.folds import FOLDS, by_first_appearance, rank_in_class, shuffled_rows, within_quota
+from metasight.folds import (
+    FOLDS,
+    by_first_appearance,
+    shuffled_rows,
+    stratified_order,
+    within_quota,
+)
 from metasight.table.encoding import Encoding, uses_target
 from metasight.table.prepare import Prepared
 from metasight.table.roles import MOST_INDICATORS
@@ -230,5 +236,5 @@ def _dealt(
     truth: np.ndarray,
     random: np.random.Generator,
 ) -> Fold:
-    order = np.argsort(rank_in_class(y) / np.bincount(y)[y], kind="stable")
+    order = stratified_order(y)
     return Fold(sample, train[order], test, y[order], truth, int(random.integers(1, 2**31 - 1)))
