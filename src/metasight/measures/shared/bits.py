@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metasight.compiled import kernel
+from metasight.compiled import frozen, kernel
 
 # Comparing a word costs about as much as three other columns.
 _FEWEST_FLAGS = 4
@@ -23,7 +23,7 @@ class Packed(NamedTuple):
     @classmethod
     def of(cls, values: np.ndarray, unit: float = 1.0) -> Packed:
         """From one row per column."""
-        others, words = _pack(np.ascontiguousarray(values), unit)
+        others, words = _pack(frozen(values), unit)
         return cls(values[others], words, unit) if len(words) else cls(values, words, 1.0)
 
     def take(self, rows: np.ndarray) -> Packed:
